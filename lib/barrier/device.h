@@ -4,6 +4,7 @@
 
 #include "barrier/barrier.h"
 #include "codegen/builtin.h"
+#include "kernel/counting.h"
 
 /* Elements of a buffer, from `offset`. */
 typedef struct kiln_span {
@@ -23,11 +24,6 @@ static inline kiln_span kiln_span_of(const kiln_node *stored)
 static inline void *kiln_host_address(const kiln_node *stored)
 {
     return (char *)stored->storage.buffer->memory + stored->storage.offset * kiln_dtypes[stored->dtype].size;
-}
-
-static inline int64_t kiln_divide_up(int64_t count, int64_t size)
-{
-    return (count + size - 1) / size;
 }
 
 /* The start of a board is left to counters, on a cache line of their own. */

@@ -5,6 +5,7 @@
 #define KILN_EVAL_SCHEDULE_H
 
 #include "eval/plan.h"
+#include "kernel/counting.h"
 
 /* Where a step stands among the loops; as in kiln_step. */
 typedef struct kiln_level {
@@ -53,11 +54,6 @@ static inline bool kiln_stride_is_near(const kiln_sketch *sketch, int64_t stride
 static inline bool kiln_kind_is_access(int kind)
 {
     return kind == KILN_STEP_LOAD || kind == KILN_STEP_STORE;
-}
-
-static inline int64_t kiln_divide_up(int64_t count, int64_t size)
-{
-    return (count + size - 1) / size;
 }
 
 #endif

@@ -1,5 +1,5 @@
 libcore_la_SOURCES += \
-	lib/kernel/dtype.c lib/kernel/dtype.h \
+	lib/kernel/counting.h lib/kernel/dtype.c lib/kernel/dtype.h \
 	lib/kernel/factor.h lib/kernel/fft.h lib/kernel/gemm.h \
 	lib/kernel/kernel.h \
 	lib/kernel/operation.c lib/kernel/operation.h lib/kernel/operations.def

@@ -1,5 +1,6 @@
 /* Loads OpenBLAS, and cuts a product into tiles for it. */
 #include "common/openblas.h"
+#include "kernel/counting.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -127,14 +128,9 @@ typedef struct tiling {
     int64_t groups;
 } tiling;
 
-static int64_t pieces(int64_t length, int64_t piece)
-{
-    return (length + piece - 1) / piece;
-}
-
 static int64_t side_of(int64_t length, int64_t count)
 {
-    return pieces(pieces(length, count), TILE_MULTIPLE) * TILE_MULTIPLE;
+    return kiln_divide_up(kiln_divide_up(length, count), TILE_MULTIPLE) * TILE_MULTIPLE;
 }
 
 /* The squarest tiles that give each core one. They depend on the machine and not on the number of threads, so
@@ -143,7 +139,7 @@ static tiling choose_tiles(const kiln_gemm_job *job, int64_t group_work)
 {
     double work = (double)job->rows * (double)job->columns * (double)job->depth * (double)job->batches;
     int64_t groups = work < (double)(blas.cores * group_work) ? (int64_t)work / group_work : blas.cores;
-    int64_t wanted = groups > job->batches ? pieces(groups, job->batches) : 1;
+    int64_t wanted = groups > job->batches ? kiln_divide_up(groups, job->batches) : 1;
     int64_t down = 1;
     int64_t across = 1;
     for (int64_t tall = 1; tall <= wanted && (tall == 1 || job->rows / tall >= LEAST_TILE_SIDE); tall++) {
@@ -157,8 +153,8 @@ static tiling choose_tiles(const kiln_gemm_job *job, int64_t group_work)
         }
     }
     tiling tiles = {.job = job, .rows = side_of(job->rows, down), .columns = side_of(job->columns, across)};
-    tiles.down = pieces(job->rows, tiles.rows);
-    tiles.across = pieces(job->columns, tiles.columns);
+    tiles.down = kiln_divide_up(job->rows, tiles.rows);
+    tiles.across = kiln_divide_up(job->columns, tiles.columns);
     tiles.groups = groups > 1 ? groups : 1;
     return tiles;
 }
