@@ -1,11 +1,9 @@
 # The benchmarks. `make bench` installs the peers from PyPI into the folder PEERS, unless that has a Python
 # already, and passes BENCH_FLAGS to compare.py.
-bench_programs = bench/kiln-bench bench/kiln-sweep bench/start-kiln bench/start-cuda
-bench_kiln_bench_SOURCES = bench/main.c bench/workloads.c bench/inputs.c bench/measure.c bench/workload.h \
-	bench/clock.h bench/fields.c bench/fields.h
+bench_programs = bench/kiln-bench bench/start-kiln bench/start-cuda
+bench_kiln_bench_SOURCES = bench/main.c bench/workloads.c bench/inputs.c bench/measure.c bench/serve.c \
+	bench/workload.h bench/clock.h bench/fields.c bench/fields.h
 bench_kiln_bench_LDADD = $(program_libs)
-bench_kiln_sweep_SOURCES = bench/sweep.c bench/sweep.def bench/measure.c
-bench_kiln_sweep_LDADD = $(program_libs)
 bench_start_kiln_SOURCES = bench/startup/with_kiln.c bench/startup/record.h
 bench_start_kiln_LDADD = $(program_libs)
 bench_start_cuda_SOURCES = bench/startup/bare_cuda.c
@@ -17,13 +15,17 @@ bench_start_opencl_LDADD = -lOpenCL
 endif
 noinst_PROGRAMS += $(bench_programs)
 
-# The same workloads through libaf.
-noinst_PROGRAMS += bench/kiln-bench-af
-bench_kiln_bench_af_SOURCES = bench/arrayfire/main.c bench/arrayfire/expression.c bench/arrayfire/expression.h \
-	bench/arrayfire/formulas.c bench/arrayfire/formulas.h bench/workloads.c bench/inputs.c bench/measure.c \
-	bench/fields.c
+# The same workloads through libaf, and the sweep, which goes through both APIs.
+noinst_PROGRAMS += bench/kiln-bench-af bench/kiln-sweep
+bench_twin = bench/arrayfire/twin.c bench/arrayfire/twin.h bench/arrayfire/expression.c \
+	bench/arrayfire/expression.h bench/measure.c
+bench_kiln_bench_af_SOURCES = $(bench_twin) bench/arrayfire/main.c bench/arrayfire/formulas.c \
+	bench/arrayfire/formulas.h bench/workloads.c bench/inputs.c bench/serve.c bench/fields.c
 bench_kiln_bench_af_CPPFLAGS = $(af_cppflags)
 bench_kiln_bench_af_LDADD = $(af_libs) $(program_libs)
+bench_kiln_sweep_SOURCES = $(bench_twin) bench/sweep.c bench/sweep.def
+bench_kiln_sweep_CPPFLAGS = $(af_cppflags)
+bench_kiln_sweep_LDADD = $(af_libs) $(program_libs)
 
 bench_scripts = $(wildcard $(addprefix $(srcdir)/bench/,*.py driver/*.py peers/*.py))
 EXTRA_DIST += $(bench_scripts) bench/requirements.txt
@@ -34,9 +36,14 @@ $(PEERS)/bin/python:
 	python3 -m venv '$(PEERS)' && '$(PEERS)/bin/pip' install -r $(srcdir)/bench/requirements.txt || \
 	{ rm -f '$@'; exit 1; }
 
-bench: bench/kiln-bench $(PEERS)/bin/python
+bench: bench/kiln-bench bench/kiln-bench-af $(PEERS)/bin/python
 	'$(PEERS)/bin/python' $(srcdir)/bench/compare.py --program bench/kiln-bench --json bench/results.json \
 	--log bench/peers.log $(BENCH_FLAGS)
+
+# The manual's chart and tables, from the last `make bench` or from the files named in RESULTS.
+RESULTS = bench/results.json
+bench-figures:
+	python3 -B $(srcdir)/bench/figures.py --chart $(srcdir)/doc/performance.svg $(RESULTS)
 
 bench-sweep: bench/kiln-sweep $(PEERS)/bin/python
 	'$(PEERS)/bin/python' $(srcdir)/bench/sweep.py --program bench/kiln-sweep $(BENCH_FLAGS)
@@ -45,4 +52,4 @@ bench-startup: $(bench_programs)
 	python3 $(srcdir)/bench/startup.py --programs bench --json bench/startup.json $(BENCH_FLAGS)
 
 CLEANFILES += bench/results.json bench/startup.json bench/peers.log
-.PHONY: bench bench-sweep bench-startup
+.PHONY: bench bench-figures bench-sweep bench-startup

@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 # A GPU is often hired by the minute, and its times vary less than those of a CPU.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "cpu": {
-        "backends": ["cpu", "opencl"],
+        "backends": ["cpu", "libaf", "opencl"],
         "peers": ["numpy", "opencv", "torch", "torch.compile", "jax.jit"],
         "scales": ["1"],
         "seconds": 0.2,
@@ -44,6 +44,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 
 # Of 16 cores, how many compile for each contestant: in proportion to the time that its compiler takes.
 CORES_IN_16 = {"torch.compile": 7, "jax.jit": 3, "cupy": 2, "kiln": 2}
+
+# The contestants that are no entry of KILN_BACKENDS.
+CPU_VARIANTS = {
+    "interpreter": {"KILN_BACKENDS": "cpu", "KILN_CPU_TIER": "interpret"},
+    "libaf": {"KILN_BACKENDS": "cpu"},
+}
 
 # These hold OpenBLAS back to an older processor's code.
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -67,7 +73,7 @@ def parse_options() -> argparse.Namespace:
     add(
         "--backends",
         type=names,
-        help="entries of KILN_BACKENDS, each a contestant; interpreter is cpu, uncompiled",
+        help="entries of KILN_BACKENDS, each a contestant; interpreter is cpu uncompiled, libaf is cpu through libaf",
     )
     add("--peers", type=names, help="a list such as numpy,torch.compile, or none")
     add("--scales", type=names, help="multiples of the number of elements, such as 1,16")
@@ -99,14 +105,10 @@ def contestants(options: argparse.Namespace, catalogue: str) -> list[Contestant]
         return max(1, CORES_IN_16.get(name, 1) * min(16, len(os.sched_getaffinity(0))) // 16)
 
     def kiln(name: str) -> Contestant:
-        choice = (
-            {"KILN_BACKENDS": "cpu", "KILN_CPU_TIER": "interpret"}
-            if name == "interpreter"
-            else {"KILN_BACKENDS": name}
-        )
-        return Contestant(
-            name, True, kiln_command(options, "--serve"), environment | choice, processes("kiln")
-        )
+        program, *arguments = kiln_command(options, "--serve")
+        command = [program + "-af" * (name == "libaf"), *arguments]
+        choice = CPU_VARIANTS.get(name, {"KILN_BACKENDS": name})
+        return Contestant(name, True, command, environment | choice, processes("kiln"))
 
     def peer(name: str) -> Contestant:
         settings = {

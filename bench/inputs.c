@@ -3,7 +3,9 @@
 #include "workload.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <math.h>
+#include <string.h>
 
 /* What rounding may cost a long sum or a chain of functions, relative to the result. */
 static const double F32_TOLERANCE = 1e-4, F64_TOLERANCE = 1e-9;
@@ -82,11 +84,35 @@ kiln_status job_load(job *job, const workload *workload, variant variant)
     return status;
 }
 
+void job_free_inputs(job *job)
+{
+    for (size_t i = 0; i < MOST_INPUTS; i++) {
+        kiln_release(job->in[i]);
+        job->in[i] = NULL;
+    }
+    kiln_device_empty_pool(kiln_get_device());
+    malloc_trim(0);
+}
+
 void job_drop(job *job)
 {
-    for (size_t i = 0; i < MOST_INPUTS; i++)
-        kiln_release(job->in[i]);
+    if (job->api)
+        job->api->drop();
+    job_free_inputs(job);
     *job = (struct job){0};
+}
+
+bool is_named(const workload *workload, const char *name)
+{
+    return strcmp(workload->name, name) == 0 || strcmp(workload->group, name) == 0;
+}
+
+const workload *find_workload(const char *name)
+{
+    for (size_t i = 0; i < workload_count; i++)
+        if (is_named(&workloads[i], name))
+            return &workloads[i];
+    return NULL;
 }
 
 static void print_input(FILE *file, const input *input, size_t seed, const char *dtype, variant variant)

@@ -48,7 +48,9 @@ static kiln_status compute(job *job)
 static kiln_status evaluate(job *job, uint64_t times)
 {
     kiln_status status = KILN_OK;
-    for (uint64_t i = 0; status == KILN_OK && i < times; i++) {
+    for (uint64_t i = 0; job->api && i < times; i++)
+        job->api->evaluate(job);
+    for (uint64_t i = 0; !job->api && status == KILN_OK && i < times; i++) {
         kiln_scope *scope = kiln_scope_open();
         status = compute(job);
         kiln_scope_close(scope);
@@ -197,6 +199,8 @@ kiln_status job_print_digest(job *job, FILE *file)
         return status;
     kiln_scope *scope = kiln_scope_open();
     status = compute(job);
+    if (status == KILN_OK && job->api)
+        job->api->fetch(job);
     if (status == KILN_OK)
         status = read_outputs(job, data);
     for (size_t i = 0; status == KILN_OK && i < output_count(job); i++) {

@@ -1,4 +1,4 @@
-"""Times each operation of sweep.def on Kiln and on NumPy, and prints the cases from the worst ratio up.
+"""Times each operation of sweep.def through both of Kiln's APIs and on NumPy, and prints the cases from the worst ratio up.
 
 The exit status is 1 if Kiln failed, or gave a result of another size or sum of magnitudes.
 """
@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, signal, special
 
 SHORT = 5
+APIS = ["native", "libaf"]
 LAYOUTS: dict[str, Callable[[Any], Any]] = {
     "contiguous": lambda a: a,
     "strided": lambda a: a[:, ::2],
@@ -29,6 +30,8 @@ LAYOUTS: dict[str, Callable[[Any], Any]] = {
 TYPES = {"f32": "f4", "f64": "f8", "i32": "i4", "i64": "i8", "u8": "u1", "i16": "i2", "c64": "c8"}
 # NumPy adds an f32 column one element at a time.
 TOLERANCE = 5e-3
+# From here to 1 is a tie: two timings of one copy differ by as much.
+TIE = 0.8
 
 
 class Operation(NamedTuple):
@@ -43,12 +46,15 @@ class Operation(NamedTuple):
             return []
         if self.kind in ("reduce", "along"):
             return [0, 1, None] if self.kind == "reduce" and shape == "square" else [0, 1]
+        if self.kind == "matrix" and layout not in ("contiguous", "transposed"):
+            return []
         reads = self.kind not in ("create", "random")
         return [None] if shape == "square" and (reads or layout == "contiguous") else []
 
 
 class Case(NamedTuple):
     ratio: float
+    api: str
     text: str
 
 
@@ -65,6 +71,7 @@ def parse_options() -> argparse.Namespace:
 
     parser.add_argument("operations", nargs="*", help="names or kinds, such as sort or reduce (all)")
     parser.add_argument("--program", default="kiln-sweep", help="the path of kiln-sweep")
+    choose("--apis", "native,libaf", APIS)
     choose("--types", "f32,f64,i32", TYPES)
     choose("--sizes", "1e2,1e5,1e7", [f"1e{power}" for power in range(2, 9)])
     choose("--layouts", "contiguous,strided,transposed", LAYOUTS)
@@ -128,39 +135,51 @@ class Sweep:
 
     def measure(self, operation: Operation, names: dict[str, Any], label: str) -> Iterator[Case]:
         axis = -1 if names["axis"] is None else names["axis"]
-        label = f"{operation.name:16} {label} {'' if axis < 0 else f'axis {axis}':6}"
-        reply = self.ask(f"time {operation.name} {axis} {self.options.seconds} {self.options.cpu_time:d}")
-        if reply.startswith("error"):
-            self.faults.append(f"{label} {reply}")
-            return
-        seconds, size, magnitude = map(float, reply.split())
         function = eval(f"lambda: {operation.formula}", names)
         expected = np.asarray(function())
-        total = np.abs(expected).sum(dtype="f8")
-        close = operation.kind == "random" or math.isclose(magnitude, total, rel_tol=TOLERANCE)
-        if size != expected.size or not close:
-            self.faults.append(
-                f"{label} {size:.0f} elements of {magnitude}; NumPy has {expected.size} of {total}"
-            )
+        wanted = expected.size, np.abs(expected).sum(dtype="f8")
         del expected
-        rival = time_numpy(function, self.options)
-        yield Case(rival / seconds, f"{label} {seconds * 1e6:12.2f} {rival * 1e6:12.2f}")
+        rival = 0.0
+        for api in self.options.apis:
+            text = f"{api:6} {operation.name:20} {label} {'' if axis < 0 else f'axis {axis}':6}"
+            reply = self.ask(
+                f"time {api} {operation.name} {axis} {self.options.seconds} {self.options.cpu_time:d}"
+            )
+            if reply.startswith("error"):
+                self.faults.append(f"{text} {reply}")
+            elif reply:
+                seconds, size, magnitude = map(float, reply.split())
+                close = operation.kind == "random" or math.isclose(magnitude, wanted[1], rel_tol=TOLERANCE)
+                if size != wanted[0] or not close:
+                    self.faults.append(
+                        f"{text} {size:.0f} elements of {magnitude}; NumPy has {wanted[0]} of {wanted[1]}"
+                    )
+                rival = rival or time_numpy(function, self.options)
+                yield Case(rival / seconds, api, f"{text} {seconds * 1e6:12.2f} {rival * 1e6:12.2f}")
+
+    def load(self, inputs: dict[str, Any], layout: str) -> dict[str, Any]:
+        """Gives Kiln the inputs, and returns the names that NumPy's formulas may use."""
+        with tempfile.TemporaryDirectory() as folder:
+            for name, array in inputs.items():
+                np.save(Path(folder, name), array)
+            if fault := self.ask(f"load {folder}") or self.ask(f"view {layout}"):
+                sys.exit(fault)
+        modules = {"special": special, "signal": signal, "ndimage": ndimage, "fft": np.fft}
+        views = {name: LAYOUTS[layout](array) for name, array in inputs.items()}
+        return vars(np) | modules | views | {"generator": np.random.default_rng(2)}
 
     def run(self, dtype: str, size: str, layout: str, shape: str) -> Iterator[Case]:
         chosen = [(each, axis) for each in self.operations for axis in each.axes(dtype, layout, shape)]
-        if not chosen:
-            return
-        names = vars(np) | {"special": special, "generator": np.random.default_rng(2), "fft": np.fft}
-        with tempfile.TemporaryDirectory() as folder:
-            for name, array in make_inputs(dtype, int(float(size)), layout, shape).items():
-                np.save(Path(folder, name), array)
-                names[name] = LAYOUTS[layout](array)
-            if fault := self.ask(f"load {folder}") or self.ask(f"view {layout}"):
-                sys.exit(fault)
-        for operation, axis in chosen:
-            yield from self.measure(
-                operation, names | {"axis": axis}, f"{dtype:3} {size} {layout:10} {shape:6}"
-            )
+        for definite, group in itertools.groupby(chosen, lambda case: case[0].kind == "matrix"):
+            inputs = make_inputs(dtype, int(float(size)), layout, shape)
+            if definite:
+                x = inputs["x"]
+                inputs["x"] = x + x.T + 2 * len(x) * np.eye(len(x), dtype=x.dtype)
+            names = self.load(inputs, layout)
+            for operation, axis in group:
+                yield from self.measure(
+                    operation, names | {"axis": axis}, f"{dtype:3} {size} {layout:10} {shape:6}"
+                )
 
 
 def main() -> int:
@@ -172,14 +191,14 @@ def main() -> int:
         sweep = Sweep(options, kiln)
         inputs = itertools.product(options.types, options.sizes, options.layouts, options.shapes)
         cases = sorted(case for each in inputs for case in sweep.run(*each))
-    print(f"{'ratio':>7} {'Kiln µs':>62} {'NumPy µs':>12}")
+    print(f"{'ratio':>7} {'Kiln µs':>65} {'NumPy µs':>12}")
     print(*(f"{case.ratio:7.2f} {case.text}" for case in cases if case.ratio < options.below), sep="\n")
-    if cases:
-        mean, slower = (
-            statistics.geometric_mean(each.ratio for each in cases),
-            sum(c.ratio < 1 for c in cases),
-        )
-        print(f"{mean:.2f} times NumPy in the geometric mean of {len(cases)} cases; {slower} are slower.")
+    for api in options.apis:
+        if ratios := [case.ratio for case in cases if case.api == api]:
+            print(
+                f"{api}: {statistics.geometric_mean(ratios):.2f} times NumPy in the geometric mean of {len(ratios)} cases; "
+                f"{sum(ratio < 1 for ratio in ratios)} are slower, {sum(ratio < TIE for ratio in ratios)} of them below {TIE}."
+            )
     print(*sweep.faults or ["All results agree."], sep="\n")
     return int(bool(sweep.faults))
 

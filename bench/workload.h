@@ -32,12 +32,21 @@ typedef struct variant {
 /* A workload with its inputs made. */
 typedef struct job {
     const struct workload *workload;
+    const struct foreign_api *api; /* NULL for the native one */
     kiln_dtype dtype;
     int64_t draws;
     bool cpu_time; /* count the process's CPU time, not the time that passes */
     kiln_array *in[MOST_INPUTS];
     kiln_array *out[MOST_OUTPUTS];
 } job;
+
+/* Another API through which a job can be computed. It holds one job at a time. */
+typedef struct foreign_api {
+    kiln_status (*adopt)(job *job); /* copies the inputs, and becomes the job's API */
+    void (*evaluate)(job *job);     /* builds the results, evaluates them, waits and frees them */
+    void (*fetch)(job *job); /* replaces the job's native results with its own, in their shapes and types */
+    void (*drop)(void);
+} foreign_api;
 
 typedef struct workload {
     const char *name;
@@ -60,7 +69,14 @@ extern const size_t workload_count;
 
 /* Makes and stores the inputs, on the device. */
 kiln_status job_load(job *job, const workload *workload, variant variant);
+
+/* Both give the memory back to the system. */
+void job_free_inputs(job *job);
 void job_drop(job *job);
+
+/* By its own name or its group's. */
+bool is_named(const workload *workload, const char *name);
+const workload *find_workload(const char *name);
 
 /* The workloads as a JSON object, from which the peers make the same inputs. */
 void print_catalogue(FILE *file, variant variant);
@@ -78,5 +94,10 @@ kiln_status job_time(job *job, double seconds, timing *result);
 
 /* Prints the JSON object by which results are compared, once the kernels are those that will be timed. */
 kiln_status job_print_digest(job *job, FILE *file);
+
+/* serve.c */
+
+/* Answers requests until the standard input ends, and returns the exit status. */
+int serve(variant variant, const foreign_api *api);
 
 #endif

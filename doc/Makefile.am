@@ -1,6 +1,6 @@
 # The guides, and the manual pages. Section 3 is made from the headers' comments, and kiln(7) takes its variables
 # from variables.md, which a test holds against the library's table.
-dist_doc_DATA += README.md CHANGELOG.md $(wildcard $(srcdir)/doc/*.md)
+dist_doc_DATA += README.md CHANGELOG.md $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.svg)
 
 nodist_man_MANS = doc/man1/kiln.1 doc/man7/kiln.7
 EXTRA_DIST += doc/man/kiln.1.in doc/man/kiln.7.in doc/man/variables.awk scripts/reference.awk

@@ -1,6 +1,6 @@
 /* kiln-bench-af: runs each workload through the native API and through libaf, checks that the results agree,
  * and compares the times. */
-#include "formulas.h"
+#include "twin.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -8,117 +8,75 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char USAGE[] = "Usage: kiln-bench-af [-x SCALE] [-t SECONDS] [-c] [WORKLOAD or GROUP]...\n"
-                            "The options are kiln-bench's --scale, --seconds and --cpu-time.\n";
+static const char USAGE[] =
+    "Usage: kiln-bench-af [-x SCALE] [-t SECONDS] [-c] [--f64] [--odd] [--serve] [WORKLOAD or GROUP]...\n"
+    "The options are kiln-bench's; the short ones are its --scale, --seconds and --cpu-time.\n";
 
 /* Of the sum of a result's magnitudes: what another order of rounding may cost. */
 static const double TOLERANCE = 1e-4;
 
-static operands twin;
-static formula *twin_formula;
-static bool reads_back;
+static kiln_status adopt(job *job);
+static const foreign_api through_libaf = {adopt, twin_evaluate, twin_fetch, twin_drop};
 
-static af_array imported(const kiln_array *x)
+static kiln_status adopt(job *job)
 {
-    size_t bytes = (size_t)kiln_size(x) * kiln_dtype_size(kiln_dtype_of(x));
-    dim_t dims[] = {kiln_length(x, -1), kiln_rank(x) > 1 ? kiln_length(x, 0) : 1};
-    void *data = malloc(bytes);
-    af_array result = NULL;
-    must(kiln_to_host(x, data, bytes) == KILN_OK ? AF_SUCCESS : AF_ERR_NO_MEM);
-    must(af_create_array(&result, data, 2, dims, kiln_dtype_of(x) == KILN_I64 ? s64 : twin.type));
-    free(data);
-    return result;
-}
-
-static kiln_array *exported(af_array x)
-{
-    dim_t count = 0;
-    must(af_get_elements(&count, x));
-    double *data = malloc((size_t)count * sizeof *data);
-    must(af_get_data_ptr(data, AF(cast, x, f64)));
-    kiln_array *result = kiln_from_host(data, KILN_F64, KILN_SHAPE(count));
-    free(data);
-    return result;
-}
-
-static void compute_twin(void)
-{
-    int count = 0;
-    double number = 0;
-    twin_formula(&twin);
-    while (count < MOST_OUTPUTS && twin.out[count])
-        count++;
-    must(reads_back ? af_get_scalar(&number, twin.out[0]) : af_eval_multiple(count, twin.out));
-}
-
-/* In the place of a native formula, so that one clock times both. Its output is a stored array, which leaves
- * that clock only the device to wait for. */
-static void build_twin(job *job)
-{
-    compute_twin();
-    collect(0);
-    job->out[0] = job->in[0];
+    formula *found = find_formula(job->workload->formula);
+    if (!found)
+        return kiln_set_error(KILN_ERROR_UNSUPPORTED, "there is no formula for libaf");
+    twin_adopt(job);
+    twin_use(found);
+    job->api = &through_libaf;
+    return KILN_OK;
 }
 
 static bool results_agree(job *job)
 {
     kiln_scope *scope = kiln_scope_open();
+    kiln_array *native[MOST_OUTPUTS];
     bool agree = true;
     kiln_seed(0);
     must(af_set_seed(0));
     job->workload->build(job);
-    compute_twin();
-    for (int i = 0; i < MOST_OUTPUTS && job->out[i]; i++) {
-        kiln_array *native = kiln_flatten(job->out[i]);
+    memcpy(native, job->out, sizeof native);
+    job->api->fetch(job);
+    for (int i = 0; i < MOST_OUTPUTS && native[i]; i++) {
         double error = NAN, size = NAN;
-        kiln_item(kiln_sum(kiln_abs(kiln_sub(native, exported(twin.out[i]))), KILN_ALL), &error);
-        kiln_item(kiln_sum(kiln_abs(native), KILN_ALL), &size);
+        kiln_item(kiln_sum(kiln_abs(kiln_sub(kiln_cast(native[i], KILN_F64), job->out[i])), KILN_ALL),
+                  &error);
+        kiln_item(kiln_sum(kiln_abs(native[i]), KILN_ALL), &size);
         agree &= error <= size * fmax(TOLERANCE, job->workload->tolerance);
     }
-    collect(0);
     kiln_scope_close(scope);
     return agree;
 }
 
-static bool time_both(job *native, double seconds)
+static bool time_both(job *twinned, double seconds)
 {
     timing ours, theirs;
-    workload through = {.build = build_twin};
-    job timed = {.workload = &through,
-                 .cpu_time = native->cpu_time,
-                 .in = {kiln_from_host(&seconds, KILN_F64, KILN_SCALAR)}};
-    bool good = job_time(native, seconds, &ours) == KILN_OK && job_time(&timed, seconds, &theirs) == KILN_OK;
+    twinned->api = NULL;
+    bool good = job_time(twinned, seconds, &ours) == KILN_OK;
+    twinned->api = &through_libaf;
+    good = good && job_time(twinned, seconds, &theirs) == KILN_OK;
     if (good)
         printf("%-18s %11.5f %11.5f %6.2f %6" PRIu64 " %6" PRIu64 " %11" PRIu64 " %11" PRIu64 "\n",
-               native->workload->name, ours.median * 1e3, theirs.median * 1e3, theirs.median / ours.median,
+               twinned->workload->name, ours.median * 1e3, theirs.median * 1e3, theirs.median / ours.median,
                ours.launches, theirs.launches, ours.bytes_stored, theirs.bytes_stored);
-    job_drop(&timed);
     return good;
 }
 
 static bool compare(const workload *workload, variant variant, double seconds, bool cpu_time)
 {
-    job native = {0};
-    twin_formula = find_formula(workload->formula);
-    const char *trouble = !twin_formula                                     ? "there is no formula for libaf"
-                          : job_load(&native, workload, variant) != KILN_OK ? kiln_error()
-                                                                            : NULL;
-    native.cpu_time = cpu_time;
-    reads_back = workload->read_back;
-    twin = (operands){.type = native.dtype == KILN_F64 ? f64 : f32, .draws = native.draws};
-    for (int i = 0; !trouble && i < MOST_INPUTS && native.in[i]; i++)
-        twin.in[i] = imported(native.in[i]);
-    if (!trouble)
-        trouble = !results_agree(&native)        ? "the results differ"
-                  : !time_both(&native, seconds) ? kiln_error()
-                                                 : NULL;
+    job job = {0};
+    bool loaded = job_load(&job, workload, variant) == KILN_OK && through_libaf.adopt(&job) == KILN_OK;
+    job.cpu_time = cpu_time;
+    const char *trouble = !loaded                     ? kiln_error()
+                          : !results_agree(&job)      ? "the results differ"
+                          : !time_both(&job, seconds) ? kiln_error()
+                                                      : NULL;
     if (trouble)
         printf("%-18s %s\n", workload->name, trouble);
     fflush(stdout);
-    for (int i = 0; i < MOST_INPUTS; i++)
-        af_release_array(twin.in[i]);
-    job_drop(&native);
-    must(af_device_gc());
+    job_drop(&job);
     return !trouble;
 }
 
@@ -126,7 +84,7 @@ static bool is_wanted(const workload *workload, char **names)
 {
     bool wanted = !*names;
     for (; *names; names++)
-        wanted |= strcmp(*names, workload->name) == 0 || strcmp(*names, workload->group) == 0;
+        wanted |= is_named(workload, *names);
     return wanted;
 }
 
@@ -134,8 +92,12 @@ int main(int argc, char **argv)
 {
     variant variant = {.scale = 1};
     double seconds = 0.3;
-    bool cpu_time = false, good = true;
-    for (int option; (option = getopt(argc, argv, "x:t:c")) != -1;) {
+    bool cpu_time = false, serving = false, good = true;
+    static const struct option known[] = {{"f64", no_argument, NULL, 'd'},
+                                          {"odd", no_argument, NULL, 'o'},
+                                          {"serve", no_argument, NULL, 's'},
+                                          {0}};
+    for (int option; (option = getopt_long(argc, argv, "x:t:c", known, NULL)) != -1;) {
         char *end = NULL;
         double *number = option == 'x' ? &variant.scale : option == 't' ? &seconds : NULL;
         if (option == '?' || (number && !((*number = strtod(optarg, &end)) > 0 && *number <= 16 && !*end))) {
@@ -143,7 +105,12 @@ int main(int argc, char **argv)
             return 2;
         }
         cpu_time |= option == 'c';
+        variant.f64 |= option == 'd';
+        variant.odd |= option == 'o';
+        serving |= option == 's';
     }
+    if (serving)
+        return serve(variant, &through_libaf);
     must(af_info());
     printf("%-18s %11s %11s %6s %13s %23s\n", "", "native ms", "libaf ms", "ratio", "launches",
            "bytes stored");

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 # Threads that spin while they wait make a busy machine crawl.
@@ -76,6 +77,48 @@ class Bench(unittest.TestCase):
         self.assertIn("status 3", kiln["nbody"]["error"])
         self.assertIn("samples[9]", kiln["stencil"]["disagreement"])
         self.assertEqual([name for name in names if "ratio" in kiln[name]], ["chain_1k", "symmetrize"])
+
+    def test_libaf_competes_and_the_figures_show_both_apis(self):
+        names = ["chain_1k", "black_scholes", "nearest", "filter", "row_updates"]
+        printed, rows = self.compare(*names, "--backends=interpreter,libaf")
+        self.assertIn("All results agree.", printed)
+        chart = self.folder / "chart.svg"
+        command = [
+            sys.executable,
+            SOURCE / "bench/figures.py",
+            "--chart",
+            chart,
+            self.folder / "numbers.json",
+        ]
+        table = subprocess.check_output(command, text=True)
+        labels = [each.text for each in ET.parse(chart).iter("{http://www.w3.org/2000/svg}text")]
+        for name in names:
+            ratios = [f"{rows[name][api]['ratio']:.2f}" for api in ("interpreter", "libaf")]
+            self.assertRegex(table, rf"(?m)^\| {name} \| NumPy .* \| {ratios[0]} \| {ratios[1]} \|$")
+            self.assertEqual(labels[labels.index(name) + 1 :][:2], ratios)
+
+    def test_the_sweep_agrees_with_numpy_through_both_apis(self):
+        flags = [
+            "--sizes=1e2",
+            "--types=f32,i32",
+            "--layouts=strided,transposed",
+            "--shapes=square",
+            "--seconds=0",
+            "--below=0",
+        ]
+        command = [sys.executable, SOURCE / "bench/sweep.py", "--program", BUILD / "bench/kiln-sweep", *flags]
+        environment = os.environ | {"KILN_CPU_TIER": "interpret"}
+        done = subprocess.run(
+            [*command, "element", "reduce", "along", "view", "create"],
+            capture_output=True,
+            text=True,
+            env=environment,
+            check=False,
+        )
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertRegex(
+            done.stdout, r"native: .* of \d{3} cases.*\nlibaf: .* of \d{3} cases.*\nAll results agree"
+        )
 
     def test_start_up_is_measured(self):
         backends = [name for name in ("cpu", "opencl") if (BUILD / f"plugins/kiln-{name}.la").exists()]
