@@ -2,15 +2,13 @@
 #include "eval/eval.h"
 
 #include "base/error.h"
+#include "eval/loop.h"
 #include "eval/write.h"
 #include "graph/life.h"
 
 enum {
     /* Above the size of any one formula. A broadcast larger than its inputs may grow to twice this. */
     MOST_NODES = 768,
-    /* A loop through variables is cut at them, early, so that every turn makes the same kernels. */
-    MOST_LOOP_NODES = 48,
-    MOST_CUTS = 32,
     /* Memory that only the graph keeps alive is tolerated up to this much, or twice the result. */
     TOLERATED_BYTES = 64 << 20
 };
@@ -23,33 +21,52 @@ static uint64_t tolerated(const kiln_node *node)
 
 static bool may_pin_too_much(const kiln_node *node, const kiln_burden *burden)
 {
-    return (double)burden->heaviest * __builtin_popcountll(burden->buffers) > (double)tolerated(node);
+    return burden->heaviest > TOLERATED_BYTES / 64 &&
+           (double)burden->heaviest * __builtin_popcountll(burden->buffers) > (double)tolerated(node);
 }
 
-/* The count in a node overstates a graph that shares its parts. This walks it, corrects that, and says
- * whether it is really too heavy. */
-static kiln_status weigh(kiln_node *node, bool *heavy)
+static bool is_heavy(const kiln_walk *walk)
+{
+    uint64_t orphaned = 0;
+    for (const kiln_vertex *vertex = walk->vertices; vertex < walk->vertices + walk->count; vertex++)
+        if (vertex->kind == KILN_NODE_STORED && !kiln_vertex_is_held(vertex) &&
+            atomic_load(&vertex->node->storage.buffer->references) == 1)
+            orphaned += vertex->node->storage.buffer->bytes;
+    const kiln_vertex *root = &walk->vertices[walk->first_root];
+    return kiln_vertex_is_modest(root) ? walk->count > MOST_NODES || orphaned > tolerated(root->node)
+                                       : walk->count > 2 * MOST_NODES;
+}
+
+/* A long graph is a loop's, whose next turn is likely to read the root's operands again. */
+static void want_operands(kiln_walk *walk)
+{
+    const kiln_vertex *root = &walk->vertices[walk->first_root];
+    for (int i = 0; i < root->inputs && walk->count > MOST_NODES; i++) {
+        kiln_vertex *input = &walk->vertices[root->in[i]];
+        input->wanted |=
+            kiln_vertex_computes(input) && kiln_vertex_is_held(input) && kiln_vertex_is_modest(input);
+    }
+}
+
+/* A node's burden overstates its graph. This walks it, and evaluates it if it is really too heavy. */
+static kiln_status weigh(kiln_node *node)
 {
     kiln_walk *walk = kiln_walk_past_writes(1, &node);
     if (!walk)
         return kiln_failure_code();
-    uint64_t orphaned = 0;
-    for (const kiln_vertex *vertex = walk->vertices; vertex < walk->vertices + walk->count; vertex++) {
-        if (vertex->kind != KILN_NODE_STORED)
-            continue;
-        const kiln_buffer *buffer = vertex->node->storage.buffer;
-        if (atomic_load(&vertex->node->references) == vertex->uses + 1 &&
-            atomic_load(&buffer->references) == 1)
-            orphaned += buffer->bytes;
+    kiln_status status = KILN_OK;
+    if (walk->overflowed) {
+        status = kiln_walk_refuse();
+    } else if (is_heavy(walk)) {
+        want_operands(walk);
+        status = kiln_evaluate_walk(walk, &(kiln_evaluation){0});
+    } else {
+        kiln_node_lock(node);
+        node->burden.nodes = (uint32_t)walk->count;
+        kiln_node_unlock(node);
     }
-    bool modest = kiln_vertex_is_modest(&walk->vertices[walk->count - 1]);
-    *heavy = walk->overflowed || walk->count > (modest ? MOST_NODES : 2 * MOST_NODES) ||
-             (modest && orphaned > tolerated(node));
-    kiln_node_lock(node);
-    node->burden.nodes = (uint32_t)walk->count;
-    kiln_node_unlock(node);
     kiln_walk_end(walk);
-    return KILN_OK;
+    return status;
 }
 
 kiln_array *kiln_result(kiln_node *node)
@@ -57,43 +74,33 @@ kiln_array *kiln_result(kiln_node *node)
     if (!node || kiln_node_is_stored(node))
         return kiln_handle_new(node);
     kiln_burden burden = kiln_node_burden(node);
-    bool heavy = false;
+
     if ((burden.nodes > MOST_NODES || (burden.grew && may_pin_too_much(node, &burden))) &&
-        (weigh(node, &heavy) != KILN_OK || (heavy && kiln_eval_nodes(1, &node) != KILN_OK))) {
+        weigh(node) != KILN_OK) {
         kiln_node_release(node);
         return NULL;
     }
+    if (burden.nodes > KILN_LOOP_NODES / 2 && !kiln_scope_is_open() && !kiln_node_is_stored(node))
+        kiln_loop_notice(node);
     return kiln_handle_new(node);
 }
 
-/* Evaluates the variables that `value` is computed from. Theirs was an earlier turn of the loop, whose
- * temporaries are gone, so their buffers can be reused; `value` stays lazy, to fuse with what reads it. */
-static kiln_status cut_at_variables(kiln_node *value)
+kiln_array *kiln_retain(const kiln_array *array)
 {
-    kiln_walk *walk = kiln_walk_past_writes(1, &value);
-    if (!walk)
-        return kiln_failure_code();
-    kiln_node *cuts[MOST_CUTS];
-    size_t count = 0;
-    for (int v = 0; v < walk->count && count < MOST_CUTS; v++) {
-        const kiln_vertex *vertex = &walk->vertices[v];
-        if (vertex->inputs > 0 && vertex->node != value && atomic_load(&vertex->node->variables) > 0)
-            cuts[count++] = kiln_node_retain(vertex->node);
-    }
-    kiln_walk_end(walk);
-    kiln_status status = kiln_eval_nodes(count, cuts);
-    while (count > 0)
-        kiln_node_release(cuts[--count]);
-    bool heavy = false;
-    return status == KILN_OK ? weigh(value, &heavy) : status;
+    kiln_node *node = kiln_handle_node("retain", array);
+    if (!node)
+        return NULL;
+    if (kiln_node_burden(node).nodes > KILN_LOOP_NODES / 2)
+        kiln_loop_notice(node);
+    return kiln_handle_unscoped(node);
 }
 
 kiln_status kiln_assign(kiln_array **variable, const kiln_array *value)
 {
     kiln_node *node = kiln_handle_node("assign", value);
     kiln_burden burden = node ? kiln_node_burden(node) : (kiln_burden){0};
-    if (burden.looped && (burden.nodes > MOST_LOOP_NODES || may_pin_too_much(node, &burden)) &&
-        cut_at_variables(node) != KILN_OK) {
+    if (burden.looped && (burden.nodes > KILN_LOOP_NODES || may_pin_too_much(node, &burden)) &&
+        kiln_loop_cut(node) != KILN_OK) {
         kiln_node_release(node);
         node = NULL;
     }

@@ -16,17 +16,21 @@ kiln_counters kiln_get_counters(void)
     return kiln_thread_counters;
 }
 
-static kiln_status run_walk(kiln_walk *walk, const kiln_evaluation *how)
+kiln_status kiln_evaluate_walk(kiln_walk *walk, const kiln_evaluation *how)
 {
     if (how->target && kiln_walk_redirect(walk, how->target) != KILN_OK)
         return kiln_failure_code();
-    if (!how->repeats)
-        kiln_walk_want_reused(walk);
+    bool shortens = (!how->repeats && kiln_walk_want_reused(walk)) || how->cuts;
     kiln_walk_make_key(walk);
     kiln_plan *plan = kiln_plan_for(walk);
     kiln_status status = plan ? kiln_plan_run(plan, walk) : kiln_failure_code();
-    for (int v = 0; v < walk->count && status == KILN_OK; v++)
-        atomic_store_explicit(&walk->vertices[v].node->seen, true, memory_order_relaxed);
+    for (int v = 0; v < walk->count && status == KILN_OK; v++) {
+        const kiln_vertex *vertex = &walk->vertices[v];
+        if (!vertex->idle)
+            atomic_store_explicit(&vertex->node->seen, true, memory_order_relaxed);
+        if (shortens && vertex->lasts)
+            kiln_node_reweigh(vertex->node);
+    }
     kiln_thread_counters.evaluations++;
     return status;
 }
@@ -39,7 +43,7 @@ static kiln_status try_together(size_t count, kiln_node *const *nodes, const kil
     if (!walk)
         return kiln_failure_code();
     *too_many = walk->overflowed;
-    kiln_status status = *too_many ? KILN_OK : run_walk(walk, how);
+    kiln_status status = *too_many ? KILN_OK : kiln_evaluate_walk(walk, how);
     kiln_walk_end(walk);
     return status;
 }
@@ -56,8 +60,7 @@ kiln_status kiln_evaluate(size_t count, kiln_node *const *nodes, const kiln_eval
         if (lazy)
             status = try_together(batch, nodes, how, &too_many);
         if (too_many && batch == 1)
-            return kiln_fail(KILN_ERROR_UNSUPPORTED, "eval: one expression has more than %d operations",
-                             KILN_MAX_VERTICES);
+            return kiln_walk_refuse();
         most = too_many ? batch / 2 : most;
         nodes += too_many ? 0 : batch;
         count -= too_many ? 0 : batch;

@@ -7,6 +7,7 @@
 #include "base/settings.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* Writing an element and reading it back, in the cost units of operations.def. */
@@ -264,8 +265,11 @@ static bool can_join(const kiln_fusion *fusion, int vertex, int g, kiln_request 
         return false;
     int asked = 0;
     for (const kiln_request *request = fusion->facts[vertex].requests; request; request = request->next)
-        if (request->group == g && asked++ == 0)
+        if (request->group == g &&
+            (asked == 0 || memcmp(&joined->element, &request->element, sizeof request->element) != 0)) {
             *joined = *request;
+            asked++;
+        }
     unsigned outer = kiln_draft_outer(&group->draft), followed = outer;
     if (asked == 0) {
         *joined = (kiln_request){.group = g};

@@ -54,17 +54,18 @@ static bool is_dying(const kiln_plan *plan, const kiln_walk *walk, int donor)
     if (buffer->foreign || walk->vertices[donor].node->storage.offset != 0 ||
         atomic_load(&buffer->references) != 1)
         return false;
+    /* Marks the donor and what stays lazy above it. */
     for (int v = donor; v < walk->count; v++) {
         kiln_vertex *vertex = &walk->vertices[v];
-        vertex->above_donor = v == donor;
+        vertex->marked = v == donor;
         for (int i = 0; i < vertex->inputs; i++)
-            vertex->above_donor |= vertex->in[i] >= donor && walk->vertices[vertex->in[i]].above_donor;
-        vertex->above_donor &= !plan->slots[v].published;
+            vertex->marked |= vertex->in[i] >= donor && walk->vertices[vertex->in[i]].marked;
+        vertex->marked &= !plan->slots[v].published;
     }
     /* Downwards, as another thread's walk takes its references. */
     for (int v = walk->count - 1; v >= donor; v--) {
         const kiln_vertex *vertex = &walk->vertices[v];
-        if (vertex->above_donor && atomic_load(&vertex->node->references) != vertex->uses + 1)
+        if (vertex->marked && kiln_vertex_is_held(vertex))
             return false;
     }
     return true;

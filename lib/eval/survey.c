@@ -157,7 +157,8 @@ void kiln_survey(kiln_fusion *fusion)
     for (int v = 0; merged && v < walk->count; v++) {
         for (int i = 0; i < walk->vertices[v].inputs; i++)
             fusion->facts[v].in[i] = merged[walk->vertices[v].in[i]];
-        merged[v] = first_equal(fusion, v);
+        int equal = first_equal(fusion, v);
+        merged[v] = equal == v ? v : merged[equal];
         survey_vertex(fusion, v);
     }
     free(merged);

@@ -10,15 +10,19 @@
 
 enum {
     FIRST_CAPACITY = 64,
+    /* Values that one evaluation stores for being needed again: the state of a loop, but not all its history.
+     */
+    MOST_REUSED = 8,
     KEY_WORDS_PER_VERTEX = 4 + 3 * KILN_MAX_RANK, /* a view's, the longest */
     SLOTS_PER_VERTEX = 4                          /* keeps the table of visited nodes sparse */
 };
 
-/* A node on the way down: its vertex, and the references to the inputs that are still to be visited. */
+/* A node on the way down. Each input is first a reference that waits to be visited, and then a vertex. */
 typedef struct frame {
-    kiln_vertex vertex;
-    kiln_node *in[3];
-    int visited;
+    kiln_node *node, *waiting[3];
+    int in[3];
+    int inputs, visited;
+    bool shared; /* may be met again */
 } frame;
 
 typedef struct slot {
@@ -45,7 +49,7 @@ static void free_space(void)
     memset(&space, 0, sizeof space);
 }
 
-static slot *slot_of(const kiln_node *node)
+static inline slot *slot_of(const kiln_node *node)
 {
     size_t mask = (size_t)space.capacity * SLOTS_PER_VERTEX - 1;
     size_t i = (size_t)((uintptr_t)node * UINT64_C(0x9e3779b97f4a7c15) >> 40) & mask;
@@ -86,14 +90,10 @@ static kiln_status make_room(void)
     return space.walk.count + space.depth < space.capacity ? KILN_OK : grow();
 }
 
-/* Takes a consistent look at a node, and references to its inputs. False if the walk must stop. */
-static bool look(kiln_node *node, frame *into)
+/* Takes references to a lazy node's inputs, at a moment when no thread is writing it. Leaves the frame with
+ * no inputs if the node has none, or is stored by then. False if the walk must stop. */
+static inline bool look(kiln_node *node, frame *into)
 {
-    *into = (frame){.vertex = {.node = node, .kind = KILN_NODE_STORED}};
-    if (node->kind == KILN_NODE_SCALAR && !kiln_node_is_stored(node)) {
-        into->vertex.kind = KILN_NODE_SCALAR;
-        return true;
-    }
     while (!kiln_node_is_stored(node)) {
         if (node->kind == KILN_NODE_WRITE) {
             space.walk.write = node;
@@ -101,12 +101,9 @@ static bool look(kiln_node *node, frame *into)
         }
         kiln_node_lock(node);
         bool lazy = !kiln_node_is_stored(node) && !atomic_load_explicit(&node->writing, memory_order_acquire);
-        if (lazy) {
-            into->vertex.kind = node->kind;
-            into->vertex.inputs = node->inputs;
-            for (int i = 0; i < node->inputs; i++)
-                into->in[i] = kiln_node_retain(node->in[i]);
-        }
+        into->inputs = lazy ? node->inputs : 0;
+        for (int i = 0; i < into->inputs; i++)
+            into->waiting[i] = kiln_node_retain(node->in[i]);
         kiln_node_unlock(node);
         if (lazy)
             return true;
@@ -116,54 +113,86 @@ static bool look(kiln_node *node, frame *into)
     return true;
 }
 
-static int finish(const frame *done)
+static inline int add_vertex(kiln_node *node, uint8_t kind, bool shared)
 {
     kiln_walk *walk = &space.walk;
-    kiln_vertex *vertex = &walk->vertices[walk->count];
-    /* Field by field: a copy of the whole would wait for the narrow stores that have just filled it. */
-    *vertex =
-        (kiln_vertex){.node = done->vertex.node, .kind = done->vertex.kind, .inputs = done->vertex.inputs};
-    if (vertex->kind == KILN_NODE_STORED || vertex->kind == KILN_NODE_IOTA)
-        vertex->largest = vertex->node->count;
-    for (int i = 0; i < vertex->inputs; i++) {
-        vertex->in[i] = done->vertex.in[i];
-        kiln_vertex *input = &walk->vertices[done->vertex.in[i]];
-        input->uses++;
-        vertex->largest = input->largest > vertex->largest ? input->largest : vertex->largest;
-    }
-    *slot_of(vertex->node) = (slot){vertex->node, walk->count, space.number};
+    bool data = kind == KILN_NODE_STORED || kind == KILN_NODE_IOTA;
+    walk->vertices[walk->count] =
+        (kiln_vertex){.node = node, .kind = kind, .largest = data ? node->count : 0};
+    if (shared)
+        *slot_of(node) = (slot){node, walk->count, space.number};
     return walk->count++;
 }
 
-/* Visits all that is new under `node`, whose reference it takes. Returns its vertex, or -1 if it stopped. */
-static int visit(kiln_node *node)
+static inline int add_leaf(kiln_node *node, bool shared)
+{
+    return add_vertex(node, kiln_node_is_stored(node) ? KILN_NODE_STORED : node->kind, shared);
+}
+
+static inline int finish(const frame *done, uint8_t kind)
+{
+    int number = add_vertex(done->node, kind, done->shared);
+    kiln_vertex *vertex = &space.walk.vertices[number];
+    int64_t largest = 0;
+    for (int i = 0; i < done->inputs; i++) {
+        kiln_vertex *input = &space.walk.vertices[vertex->in[i] = done->in[i]];
+        input->uses++;
+        largest = input->largest > largest ? input->largest : largest;
+    }
+    vertex->inputs = (uint8_t)done->inputs;
+    vertex->largest = largest;
+    return number;
+}
+
+enum { STOPPED = -1, ENTERED = -2 };
+
+/* Takes the reference to a node, and returns its vertex if that needs no visit to its inputs. Most nodes are
+ * held only by one reader and by this walk, and so skip the table. (Should another thread make a node seem
+ * so, it is computed twice.) */
+static inline int meet(kiln_node *node, bool root)
 {
     kiln_walk *walk = &space.walk;
-    for (;;) {
-        const slot *known = slot_of(node);
-        int vertex = known->walk == space.number ? known->vertex : -1;
-        walk->overflowed = walk->count + space.depth >= KILN_MAX_VERTICES;
-        if (vertex >= 0 || walk->overflowed || make_room() != KILN_OK) {
-            kiln_node_release(node);
-            if (vertex < 0 || walk->overflowed)
-                return -1;
-        } else if (!look(node, &space.frames[space.depth++])) {
-            return -1;
-        }
-        for (;;) {
-            if (space.depth == 0)
-                return vertex;
-            frame *top = &space.frames[space.depth - 1];
-            if (vertex >= 0)
-                top->vertex.in[top->visited - 1] = vertex;
-            if (top->visited < top->vertex.inputs) {
-                node = top->in[top->visited++];
-                break;
-            }
-            vertex = finish(top);
+    bool shared = root || atomic_load_explicit(&node->references, memory_order_relaxed) > 2;
+    const slot *known = shared ? slot_of(node) : NULL;
+    if (known && known->walk == space.number) {
+        kiln_node_count(node, -1U);
+        return known->vertex;
+    }
+    walk->overflowed = walk->count + space.depth >= KILN_MAX_VERTICES;
+    if (walk->overflowed || make_room() != KILN_OK) {
+        kiln_node_release(node);
+        return STOPPED;
+    }
+    if (node->kind == KILN_NODE_SCALAR || kiln_node_is_stored(node))
+        return add_leaf(node, shared);
+    frame *next = &space.frames[space.depth++];
+    next->node = node;
+    next->shared = shared;
+    next->inputs = next->visited = 0;
+    if (!look(node, next))
+        return STOPPED;
+    if (next->inputs > 0)
+        return ENTERED;
+    space.depth--;
+    return add_leaf(node, shared);
+}
+
+/* Visits all that is new under `node`, whose reference it takes. Returns its vertex, or STOPPED. */
+static int visit(kiln_node *node)
+{
+    int vertex = meet(node, true);
+    while (vertex != STOPPED && space.depth > 0) {
+        frame *top = &space.frames[space.depth - 1];
+        if (vertex != ENTERED)
+            top->in[top->visited - 1] = vertex;
+        if (top->visited < top->inputs) {
+            vertex = meet(top->waiting[top->visited++], false);
+        } else {
+            vertex = finish(top, top->node->kind);
             space.depth--;
         }
     }
+    return vertex;
 }
 
 kiln_walk *kiln_walk_begin(size_t count, kiln_node *const *roots)
@@ -189,8 +218,15 @@ kiln_walk *kiln_walk_begin(size_t count, kiln_node *const *roots)
         kiln_vertex *root = &walk->vertices[space.last_root];
         root->wanted = root->kind != KILN_NODE_STORED;
         root->fresh = true;
+        walk->first_root = r ? walk->first_root : space.last_root;
     }
     return walk;
+}
+
+kiln_status kiln_walk_refuse(void)
+{
+    return kiln_fail(KILN_ERROR_UNSUPPORTED, "eval: one expression has more than %d operations",
+                     KILN_MAX_VERTICES);
 }
 
 kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
@@ -199,15 +235,15 @@ kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
     int destination = visit(kiln_node_retain(target));
     if (destination < 0 || make_room() != KILN_OK)
         return kiln_fail_memory();
-    frame write = {.vertex = {.node = kiln_node_retain(target), .kind = KILN_NODE_WRITE, .inputs = 2}};
-    write.vertex.in[0] = destination;
-    write.vertex.in[1] = space.last_root;
-    finish(&write);
+    finish(&(frame){.node = kiln_node_retain(target), .in = {destination, space.last_root}, .inputs = 2},
+           KILN_NODE_WRITE);
     return KILN_OK;
 }
 
-void kiln_walk_want_reused(kiln_walk *walk)
+bool kiln_walk_want_reused(kiln_walk *walk)
 {
+    int room = MOST_REUSED;
+    bool any = false;
     for (int v = walk->count - 1; v >= 0; v--) {
         kiln_vertex *vertex = &walk->vertices[v];
         if (vertex->inputs == 0)
@@ -215,12 +251,17 @@ void kiln_walk_want_reused(kiln_walk *walk)
         bool seen = atomic_load_explicit(&vertex->node->seen, memory_order_relaxed);
         bool variable = atomic_load_explicit(&vertex->node->variables, memory_order_relaxed) > 0;
         bool worthy = kiln_vertex_computes(vertex) || vertex->kind == KILN_NODE_COMPLEX;
-        if (worthy && (variable || (seen && vertex->fresh)) && kiln_vertex_is_modest(vertex))
-            vertex->wanted = true;
-        if (!seen || (vertex->fresh && !vertex->wanted))
-            for (int i = 0; i < vertex->inputs; i++)
-                walk->vertices[vertex->in[i]].fresh = true;
+        vertex->lasts |= kiln_vertex_is_held(vertex);
+        if (worthy && !vertex->idle && !vertex->wanted && kiln_vertex_is_modest(vertex) &&
+            (variable || (seen && vertex->fresh && vertex->lasts && room-- > 0)))
+            any = vertex->wanted = true;
+        bool fresh = !vertex->idle && (!seen || (vertex->fresh && !vertex->wanted));
+        for (int i = 0; i < vertex->inputs; i++) {
+            walk->vertices[vertex->in[i]].fresh |= fresh;
+            walk->vertices[vertex->in[i]].lasts |= vertex->lasts && !vertex->wanted;
+        }
     }
+    return any;
 }
 
 static uint64_t *append(uint64_t *key, const int64_t *values, int count)
@@ -282,9 +323,9 @@ void kiln_walk_end(kiln_walk *walk)
 {
     while (space.depth > 0) {
         frame *top = &space.frames[--space.depth];
-        for (int i = top->visited; i < top->vertex.inputs; i++)
-            kiln_node_release(top->in[i]);
-        kiln_node_release(top->vertex.node);
+        for (int i = top->visited; i < top->inputs; i++)
+            kiln_node_release(top->waiting[i]);
+        kiln_node_release(top->node);
     }
     while (walk->count > 0)
         kiln_node_release(walk->vertices[--walk->count].node);

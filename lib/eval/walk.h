@@ -14,17 +14,20 @@ typedef struct kiln_vertex {
     int in[3];
     uint8_t kind; /* KILN_NODE_STORED if it was stored when met; then its `storage` is valid */
     uint8_t inputs;
-    bool wanted;      /* the evaluation must store it */
-    bool fresh;       /* read by something that no earlier evaluation computed */
-    bool above_donor; /* scratch for a run */
-    unsigned uses;    /* references held by the graph's own nodes */
-    int64_t largest;  /* elements in the largest data under it; 0 if it is made of constants */
+    bool wanted;     /* the evaluation must store it */
+    bool fresh;      /* read by something that no earlier evaluation computed */
+    bool lasts;      /* the program can still reach it after the evaluation */
+    bool idle;       /* nothing that is wanted needs it */
+    bool marked;     /* scratch for a pass over the walk */
+    unsigned uses;   /* references held by the graph's own nodes */
+    int64_t largest; /* elements in the largest data under it; 0 if it is made of constants */
 } kiln_vertex;
 
 typedef struct kiln_walk {
     kiln_device *device;
     kiln_vertex *vertices;
     int count;
+    int first_root;   /* its vertex; those before are the graph under it */
     kiln_node *write; /* a waiting write that stopped the walk, borrowed from it */
     bool overflowed;  /* stopped at KILN_MAX_VERTICES */
     uint64_t *key;
@@ -35,18 +38,27 @@ typedef struct kiln_walk {
  * or overflowed is incomplete and can only be ended. */
 kiln_walk *kiln_walk_begin(size_t count, kiln_node *const *roots);
 
+/* The error for a walk from one root that overflowed. */
+kiln_status kiln_walk_refuse(void);
+
 /* Makes the last root, which has `target`'s shape, unwanted, and adds a KILN_NODE_WRITE vertex that puts it
  * into `target`: its inputs are the target and the value. */
 kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target);
 
 /* Also wants the arrays that would otherwise be computed again and again: the values of variables, and what
- * an earlier evaluation computed and dropped. */
-void kiln_walk_want_reused(kiln_walk *walk);
+ * an earlier evaluation computed and dropped, if it lasts. Returns whether there were any. */
+bool kiln_walk_want_reused(kiln_walk *walk);
 
 /* Fills in the key. */
 void kiln_walk_make_key(kiln_walk *walk);
 
 void kiln_walk_end(kiln_walk *walk);
+
+/* Whether anything but the walk and the graph's own nodes refers to it. */
+static inline bool kiln_vertex_is_held(const kiln_vertex *vertex)
+{
+    return atomic_load(&vertex->node->references) != vertex->uses + 1;
+}
 
 /* Whether storing it takes no more room than its inputs do. */
 static inline bool kiln_vertex_is_modest(const kiln_vertex *vertex)

@@ -35,15 +35,26 @@ kiln_node *kiln_node_inside(kiln_device *device, const kiln_shape *shape, int ax
     return node;
 }
 
-/* The inputs' common shape in `*shape`; NULL if they have none, or one is missing. */
+/* The inputs' common shape: one of theirs, or made in `*shape`. NULL if they have none, or one is missing. */
 static const kiln_shape *common_shape(const char *operation, int count, kiln_node *const *inputs,
                                       kiln_shape *shape)
 {
     for (int i = 0; i < count; i++)
         if (!inputs[i])
             return NULL;
-    *shape = inputs[0]->shape;
-    for (int i = 1; i < count; i++)
+    const kiln_shape *widest = &inputs[0]->shape;
+    int alike = 1;
+    for (; alike < count; alike++) {
+        const kiln_shape *other = &inputs[alike]->shape;
+        if (widest->rank == 0)
+            widest = other;
+        else if (other->rank > 0 && !kiln_shape_equal(widest, other))
+            break;
+    }
+    if (alike == count)
+        return widest;
+    *shape = *widest;
+    for (int i = alike; i < count; i++)
         if (kiln_shape_broadcast(operation, shape, &inputs[i]->shape) != KILN_OK)
             return NULL;
     return shape;

@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 #include "base/thread_exit.h"
+#include "graph/life.h"
 #include "graph/recycle.h"
+#include "graph/roster.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +17,7 @@ struct kiln_array {
     char *failure; /* the message of a failed variable, if there was memory for it */
     kiln_status failed;
     bool variable;
+    uint8_t roster; /* that lists its value, or 0 */
 };
 
 struct kiln_scope {
@@ -62,6 +65,14 @@ static void leave(kiln_array *array)
         array->next->link = array->link;
 }
 
+/* A value of a few nodes costs less to compute again than to keep track of. */
+static void enlist(kiln_array *array)
+{
+    enum { FEW_NODES = 6 };
+    if (array->node && kiln_node_burden(array->node).nodes > FEW_NODES)
+        array->roster = kiln_roster_add(array->node);
+}
+
 static kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
 {
     kiln_array *array = kiln_block_take(KILN_BLOCK_HANDLE, sizeof *array);
@@ -71,7 +82,19 @@ static kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
     }
     *array = (kiln_array){.node = node};
     enter(array, scope);
+    if (!scope)
+        enlist(array);
     return array;
+}
+
+bool kiln_scope_is_open(void)
+{
+    return innermost != NULL;
+}
+
+kiln_array *kiln_handle_unscoped(kiln_node *node)
+{
+    return handle_in(NULL, node);
 }
 
 kiln_array *kiln_handle_new(kiln_node *node)
@@ -109,9 +132,12 @@ static void clear(kiln_array *array)
 {
     if (array->variable)
         atomic_fetch_sub_explicit(&array->node->variables, 1, memory_order_relaxed);
+    if (array->roster)
+        kiln_roster_remove(array->roster, array->node);
     kiln_node_release(array->node);
     kiln_recover(array);
     array->node = NULL;
+    array->roster = 0;
     array->variable = false;
 }
 
@@ -134,6 +160,7 @@ kiln_status kiln_handle_assign(kiln_array **variable, kiln_node *node)
     array->node = node;
     array->variable = true;
     atomic_fetch_add_explicit(&node->variables, 1, memory_order_relaxed);
+    enlist(array);
     return KILN_OK;
 }
 
@@ -153,12 +180,6 @@ kiln_array *kiln_share(const kiln_array *array)
     return kiln_handle_new(kiln_handle_node("share", array));
 }
 
-kiln_array *kiln_retain(const kiln_array *array)
-{
-    kiln_node *node = kiln_handle_node("retain", array);
-    return node ? handle_in(NULL, node) : NULL;
-}
-
 kiln_array *kiln_keep(kiln_array *array)
 {
     if (!array || !array->scope)
@@ -169,6 +190,8 @@ kiln_array *kiln_keep(kiln_array *array)
     }
     leave(array);
     enter(array, array->scope->outer);
+    if (!array->scope && !array->roster)
+        enlist(array);
     return array;
 }
 

@@ -19,6 +19,11 @@ static inline kiln_node *kiln_handle_node(const char *operation, const kiln_arra
  * kiln_result (eval/eval.h), which also keeps the graph bounded. */
 kiln_array *kiln_handle_new(kiln_node *node);
 
+/* A handle that the program owns. Consumes the node, which is not NULL. */
+kiln_array *kiln_handle_unscoped(kiln_node *node);
+
+bool kiln_scope_is_open(void);
+
 /* Makes the variable hold `node`, which it consumes; NULL marks it as failed with the thread's error. */
 kiln_status kiln_handle_assign(kiln_array **variable, kiln_node *node);
 

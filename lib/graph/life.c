@@ -60,36 +60,50 @@ kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dt
     return node;
 }
 
-kiln_burden kiln_node_burden(kiln_node *node)
+/* Counts the nodes that the thread makes, from a start far from any other thread's. */
+static uint64_t next_count(void)
 {
-    if (kiln_node_is_stored(node)) {
-        const kiln_buffer *buffer = node->storage.buffer;
-        return (kiln_burden){.nodes = 1, .buffers = UINT64_C(1) << buffer->tag, .heaviest = buffer->bytes};
-    }
-    if (node->kind == KILN_NODE_SCALAR)
-        return (kiln_burden){.nodes = 1};
-    kiln_node_lock(node);
-    kiln_burden burden = node->burden;
-    kiln_node_unlock(node);
-    return burden;
+    enum { THREAD_SHIFT = 40 };
+    static _Atomic(uint64_t) threads;
+    static _Thread_local uint64_t count;
+    if (count % (UINT64_C(1) << THREAD_SHIFT) == 0)
+        count = (atomic_fetch_add(&threads, 1) + 1) << THREAD_SHIFT;
+    return ++count;
 }
 
-static void add_input(kiln_node *node, kiln_node *input)
+/* A sum over the inputs counts shared nodes again and again, and a loop shares most. But a graph that one
+ * thread made has no more nodes than the thread made meanwhile. */
+static inline kiln_burden burden_over(int count, kiln_node *const *inputs)
 {
-    bool repeated = false;
-    for (int i = 0; i < node->inputs; i++)
-        repeated |= node->in[i] == input;
-    node->in[node->inputs++] = input;
-    if (repeated)
-        return;
-    kiln_burden *sum = &node->burden, part = kiln_node_burden(input);
-    if (__builtin_add_overflow(sum->nodes, part.nodes, &sum->nodes))
-        sum->nodes = UINT32_MAX;
-    sum->grew |= (sum->buffers & ~part.buffers) && (part.buffers & ~sum->buffers);
-    sum->buffers |= part.buffers;
-    sum->heaviest = sum->heaviest > part.heaviest ? sum->heaviest : part.heaviest;
-    sum->looped |= part.looped;
-    sum->writes |= part.writes;
+    kiln_burden sum = {0};
+    uint64_t made = next_count(), nodes = 1, age = 0;
+    for (int i = 0; i < count; i++) {
+        if (i > 0 && (inputs[i] == inputs[0] || inputs[i] == inputs[i - 1]))
+            continue;
+        kiln_burden part = kiln_node_burden(inputs[i]);
+        nodes += part.nodes;
+        age = part.nodes > 1 && made - part.oldest > age ? made - part.oldest : age;
+        sum.grew |= (sum.buffers & ~part.buffers) && (part.buffers & ~sum.buffers);
+        sum.buffers |= part.buffers;
+        sum.heaviest = sum.heaviest > part.heaviest ? sum.heaviest : part.heaviest;
+        sum.looped |= part.looped;
+        sum.writes |= part.writes;
+    }
+    sum.oldest = age < UINT32_MAX ? made - age : 0;
+    age = age < UINT32_MAX - 4 ? age + 1 + (uint64_t)count : UINT32_MAX;
+    sum.nodes = (uint32_t)(nodes < age ? nodes : age);
+    return sum;
+}
+
+void kiln_node_reweigh(kiln_node *node)
+{
+    kiln_node_lock(node);
+    if (node->inputs > 0) {
+        kiln_burden burden = burden_over(node->inputs, node->in);
+        burden.looped |= node->burden.looped;
+        node->burden = burden;
+    }
+    kiln_node_unlock(node);
 }
 
 static bool can_meet(int count, kiln_node *const *inputs)
@@ -114,8 +128,9 @@ kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_sh
     kiln_node *node =
         shape && can_meet(count, inputs) ? kiln_node_new(kind, inputs[0]->device, dtype, shape) : NULL;
     if (node && node->count > 0) {
-        for (int i = 0; i < count; i++)
-            add_input(node, inputs[i]);
+        node->burden = burden_over(count, inputs);
+        for (; node->inputs < count; node->inputs++)
+            node->in[node->inputs] = inputs[node->inputs];
         return node;
     }
     kiln_node *empty = node ? kiln_node_allocate(node->device, dtype, shape) : NULL;

@@ -22,21 +22,48 @@ extern unsigned char kiln_process_mark;
 /* Waits until no thread is writing the node. Fails if one was when this process was forked. */
 kiln_status kiln_node_await_writer(const kiln_node *node);
 
-/* Held for a few instructions, to read or change `in` and `burden` of a node that other threads may share. */
+/* A lock that is held for a few instructions. */
+static inline void kiln_spin_lock(atomic_uchar *busy)
+{
+    while (!__libc_single_threaded &&
+           atomic_exchange_explicit(busy, kiln_process_mark, memory_order_acquire) == kiln_process_mark)
+        sched_yield();
+}
+
+static inline void kiln_spin_unlock(atomic_uchar *busy)
+{
+    atomic_store_explicit(busy, 0, memory_order_release);
+}
+
+/* To read or change `in` and `burden` of a node that other threads may share. */
 static inline void kiln_node_lock(kiln_node *node)
 {
-    while (!__libc_single_threaded && atomic_exchange_explicit(&node->busy, kiln_process_mark,
-                                                               memory_order_acquire) == kiln_process_mark)
-        sched_yield();
+    kiln_spin_lock(&node->busy);
 }
 
 static inline void kiln_node_unlock(kiln_node *node)
 {
-    atomic_store_explicit(&node->busy, 0, memory_order_release);
+    kiln_spin_unlock(&node->busy);
 }
 
 /* What evaluating the node now would involve. */
-kiln_burden kiln_node_burden(kiln_node *node);
+static inline kiln_burden kiln_node_burden(kiln_node *node)
+{
+    if (kiln_node_is_stored(node)) {
+        const kiln_buffer *buffer = node->storage.buffer;
+        return (kiln_burden){.nodes = 1, .buffers = UINT64_C(1) << buffer->tag, .heaviest = buffer->bytes};
+    }
+    if (node->kind == KILN_NODE_SCALAR)
+        return (kiln_burden){.nodes = 1};
+    kiln_node_lock(node);
+    kiln_burden burden = node->burden;
+    kiln_node_unlock(node);
+    return burden;
+}
+
+/* Works out a node's burden afresh from its inputs', after part of its graph has been evaluated. It then
+ * counts as newly made. */
+void kiln_node_reweigh(kiln_node *node);
 
 /* Gives a lazy node its row-major storage and lets go of its inputs. Consumes the buffer. If another thread
  * got there first, its result stands. */

@@ -71,10 +71,11 @@ typedef kiln_status kiln_writer(kiln_node *target, kiln_node *value, kiln_node *
 
 /* Estimates of what a lazy node's graph holds, kept so that growth is noticed without a walk. */
 typedef struct kiln_burden {
-    uint32_t nodes;    /* at most */
+    uint32_t nodes;    /* at most, but for stored and constant leaves */
     bool looped;       /* it includes a value that was assigned to a variable */
     bool writes;       /* it includes a write that was still waiting */
     bool grew;         /* it reads more buffers than any one of its inputs */
+    uint64_t oldest;   /* its thread's count of nodes when its first operation was made; 0 if unknown */
     uint64_t buffers;  /* one bit for each buffer that it reads, by its tag */
     uint64_t heaviest; /* bytes in the largest of them */
 } kiln_burden;

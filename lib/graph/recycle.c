@@ -13,45 +13,31 @@ enum { MOST_SPARE_BLOCKS = 0 };
 enum { MOST_SPARE_BLOCKS = 1024 };
 #endif
 
-typedef struct spare {
-    struct spare *next;
-} spare;
-
-static _Thread_local struct {
-    spare *first[KILN_BLOCK_KINDS];
-    int count[KILN_BLOCK_KINDS];
-    kiln_exit_hook hook;
-} spares;
+_Thread_local kiln_spares kiln_thread_spares[KILN_BLOCK_KINDS];
+static _Thread_local kiln_exit_hook exit_hook;
 
 static void free_spares(void)
 {
-    for (int kind = 0; kind < KILN_BLOCK_KINDS; kind++)
-        while (spares.first[kind])
-            free(kiln_block_take((kiln_block_kind)kind, sizeof(spare)));
+    for (int kind = 0; kind < KILN_BLOCK_KINDS; kind++) {
+        while (kiln_thread_spares[kind].first)
+            free(kiln_block_take((kiln_block_kind)kind, sizeof(void *)));
+        kiln_thread_spares[kind].room = 0;
+    }
 }
 
-void *kiln_block_take(kiln_block_kind kind, size_t bytes)
+void *kiln_block_allocate(size_t bytes)
 {
-    spare *block = spares.first[kind];
-    if (block) {
-        spares.first[kind] = block->next;
-        spares.count[kind]--;
-        return block;
-    }
-    block = malloc(bytes);
+    void *block = malloc(bytes);
     if (!block)
         kiln_fail_memory();
     return block;
 }
 
-void kiln_block_give(kiln_block_kind kind, void *block)
+void kiln_block_overflow(kiln_block_kind kind, void *block)
 {
-    if (spares.count[kind] >= MOST_SPARE_BLOCKS) {
-        free(block);
+    free(block);
+    if (kiln_thread_spares[kind].first || MOST_SPARE_BLOCKS == 0)
         return;
-    }
-    kiln_at_thread_exit(&spares.hook, free_spares);
-    ((spare *)block)->next = spares.first[kind];
-    spares.first[kind] = block;
-    spares.count[kind]++;
+    kiln_at_thread_exit(&exit_hook, free_spares);
+    kiln_thread_spares[kind].room = MOST_SPARE_BLOCKS;
 }

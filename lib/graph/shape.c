@@ -31,24 +31,6 @@ kiln_status kiln_shape_check(const char *operation, const kiln_shape *shape, kil
     return KILN_OK;
 }
 
-int64_t kiln_shape_count(const kiln_shape *shape)
-{
-    int64_t count = 1;
-    for (int d = 0; d < shape->rank; d++)
-        count *= shape->size[d];
-    return count;
-}
-
-bool kiln_shape_equal(const kiln_shape *a, const kiln_shape *b)
-{
-    if (a->rank != b->rank)
-        return false;
-    for (int d = 0; d < a->rank; d++)
-        if (a->size[d] != b->size[d])
-            return false;
-    return true;
-}
-
 kiln_status kiln_shape_broadcast(const char *operation, kiln_shape *shape, const kiln_shape *other)
 {
     if (other->rank == 0 || kiln_shape_equal(shape, other))

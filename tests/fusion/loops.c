@@ -123,6 +123,66 @@ static void r9_without_variables(void)
     assert_in_range(kiln_get_counters().kernels - before.kernels, 1, 8);
 }
 
+/* Lets go of `old`, as a binding does when a name is given a new value. */
+static kiln_array *replacing(kiln_array *old, const kiln_array *value)
+{
+    kiln_array *kept = kiln_retain(value);
+    kiln_release(old);
+    return kept;
+}
+
+/* The pair walks the Fibonacci numbers, which wrap, and nothing reads the total until the end. */
+static void add_up_fibonacci(kiln_array **state, int steps)
+{
+    for (int step = 0; step < steps; step++) {
+        kiln_scope *scope = kiln_scope_open();
+        kiln_array *next = kiln_add(state[0], state[1]);
+        state[2] = replacing(state[2], kiln_add(state[2], kiln_mul(next, 3)));
+        state[0] = replacing(state[0], state[1]);
+        state[1] = replacing(state[1], next);
+        kiln_scope_close(scope);
+    }
+}
+
+static void a_loop_of_retained_handles_repeats_its_plans(void)
+{
+    enum { STEPS = 2000 };
+    kiln_array *state[3];
+    for (int i = 0; i < 3; i++)
+        state[i] = kiln_retain(ARRAY(KILN_U32, KILN_SHAPE(2), 1, 1));
+    add_up_fibonacci(state, STEPS);
+    kiln_counters before = kiln_get_counters();
+    add_up_fibonacci(state, STEPS);
+    kiln_counters after = kiln_get_counters();
+    assert_int_equal(after.plans, before.plans);
+    assert_int_equal(after.launches - before.launches, after.evaluations - before.evaluations);
+    assert_in_range(after.evaluations - before.evaluations, STEPS / 100, STEPS / 10);
+    uint32_t a = 1, b = 1, total = 1;
+    for (int step = 0; step < 2 * STEPS; step++) {
+        uint32_t next = a + b;
+        total += 3 * next;
+        a = b;
+        b = next;
+    }
+    WANT_VALUES(state[2], KILN_U32, KILN_SHAPE(2), total, total);
+    want_flush();
+    for (int i = 0; i < 3; i++)
+        kiln_release(state[i]);
+}
+
+/* The bad index is in a variable that shares the loop's first value, and in nothing that the loop needs. */
+static void a_loop_is_not_failed_by_a_bystander(void)
+{
+    kiln_array *u = NULL, *bystander = NULL;
+    kiln_array *start = kiln_add(kiln_mul(kiln_add(ARRAY(KILN_I32, KILN_SHAPE(2), 0, 1), 1), 2), 1);
+    kiln_assign(&bystander, kiln_take(start, ARRAY(KILN_I32, KILN_SHAPE(2), 0, 7), 0));
+    kiln_assign(&u, start);
+    for (int step = 0; step < 300; step++)
+        assert_int_equal(kiln_assign(&u, kiln_add(u, 1)), KILN_OK);
+    WANT_VALUES(u, KILN_I32, KILN_SHAPE(2), 303, 305);
+    WANT_STATUS(kiln_eval(bystander), KILN_ERROR_INDEX, "index 7");
+}
+
 static void an_unseen_input_is_overwritten(void)
 {
     enum { LENGTH = 1 << 16 };
@@ -158,4 +218,5 @@ static void row_updates_need_no_scope_for_each_step(void)
 TEST_PROGRAM(TEST(row_updates_need_no_scope_for_each_step), TEST(a_scope_frees_all_that_was_not_kept),
              TEST(a_failed_assignment_is_reported_and_loses_nothing), TEST(a_time_loop_is_flat),
              TEST(a_loop_that_reads_a_residual_is_flat), TEST(r9_a_loop_that_never_evaluates),
-             TEST(r9_without_variables), TEST(an_unseen_input_is_overwritten))
+             TEST(r9_without_variables), TEST(a_loop_of_retained_handles_repeats_its_plans),
+             TEST(a_loop_is_not_failed_by_a_bystander), TEST(an_unseen_input_is_overwritten))

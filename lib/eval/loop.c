@@ -1,0 +1,96 @@
+/* Finds a loop's state, and the moment to evaluate it. */
+#include "eval/loop.h"
+
+#include "base/error.h"
+#include "eval/write.h"
+#include "graph/life.h"
+#include "graph/roster.h"
+
+/* What the thread has seen since it last cut a loop. */
+static _Thread_local struct {
+    int fewest;       /* values on its roster; 0 before the first look */
+    uint32_t refused; /* nodes in a graph that had no place to cut; it is tried again at twice that */
+} stretch;
+
+/* The walk went from the value, and then from the roster, whose values it wants. Keeps those that share work
+ * with the value, and adds the value's variables. Returns whether any is left. */
+static bool choose_state(kiln_walk *walk)
+{
+    int top = walk->first_root;
+    bool any = false;
+    for (int v = 0; v < walk->count; v++) {
+        kiln_vertex *vertex = &walk->vertices[v];
+        bool listed = vertex->wanted && v != top;
+        vertex->marked = vertex->inputs > 0 && v < top;
+        for (int i = 0; i < vertex->inputs && v > top; i++)
+            vertex->marked |= walk->vertices[vertex->in[i]].marked;
+        if (listed && !vertex->marked)
+            kiln_roster_forget(vertex->node);
+        bool variable = atomic_load_explicit(&vertex->node->variables, memory_order_relaxed) > 0 &&
+                        (v < top || (listed && vertex->node->count <= walk->vertices[top].node->count));
+        vertex->wanted = vertex->marked && (variable || (listed && kiln_vertex_is_modest(vertex)));
+        vertex->fresh = vertex->wanted;
+        vertex->idle = !vertex->wanted;
+        any |= vertex->wanted;
+    }
+    for (int v = walk->count - 1; v >= 0; v--)
+        for (int i = 0; i < walk->vertices[v].inputs && !walk->vertices[v].idle; i++)
+            walk->vertices[walk->vertices[v].in[i]].idle = false;
+    return any;
+}
+
+/* Walks from `value`, and from the roster too if `widely`. Values that would set off a write stay out. */
+static kiln_walk *walk_state(kiln_node *value, bool widely)
+{
+    kiln_node *listed[KILN_ROSTER_LENGTH], *roots[1 + KILN_ROSTER_LENGTH] = {value};
+    int count = widely ? kiln_roster_read(listed) : 0;
+    size_t root_count = 1;
+    for (int i = 0; i < count; i++)
+        if (listed[i]->device == value->device && !kiln_node_burden(listed[i]).writes)
+            roots[root_count++] = listed[i];
+    kiln_walk *walk = kiln_walk_past_writes(root_count, roots);
+    while (count > 0)
+        kiln_node_release(listed[--count]);
+    return walk;
+}
+
+/* Sets `*done` if it evaluated anything. */
+static kiln_status cut(kiln_node *value, bool widely, bool *done)
+{
+    kiln_walk *walk = walk_state(value, widely);
+    if (!walk)
+        return kiln_failure_code();
+    *done = !walk->overflowed && choose_state(walk);
+    kiln_status status = *done ? kiln_evaluate_walk(walk, &(kiln_evaluation){.cuts = true}) : KILN_OK;
+    
+    kiln_walk_end(walk);
+    return status;
+}
+
+/* The rest of the state is a guess, so what goes wrong with it is not this value's failure. */
+static bool cut_widely(kiln_node *value)
+{
+    kiln_failure users_error = kiln_failure_set_aside();
+    bool done = false;
+    kiln_status status = cut(value, true, &done);
+    kiln_failure_restore(users_error);
+    return done && status == KILN_OK;
+}
+
+kiln_status kiln_loop_cut(kiln_node *value) { bool done = cut_widely(value); return done ? KILN_OK : cut(value, false, &done); }
+
+void kiln_loop_notice(kiln_node *value)
+{
+    uint32_t nodes = kiln_node_burden(value).nodes;
+    int live = kiln_roster_count();
+    if (live == 0 || live == KILN_ROSTER_LENGTH)
+        return;
+    if (stretch.fewest == 0 || live < stretch.fewest)
+        stretch.fewest = live;
+    /* A turn that outlasts a stretch may not come as low again, so each further stretch allows one more. */
+    if (live >= stretch.fewest + (int)(nodes / KILN_LOOP_NODES) ||
+        (nodes >= stretch.refused && nodes < 2 * stretch.refused))
+        return;
+    stretch.refused = cut_widely(value) ? 0 : nodes;
+    stretch.fewest = 0;
+}

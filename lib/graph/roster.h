@@ -1,0 +1,24 @@
+/* The lazy values that a thread's program keeps beyond a scope, by a variable or a handle of its own. In a
+ * loop these are its state, which is best evaluated together. A roster holds no references: a handle takes
+ * its value off before it lets go, on whichever thread. Rosters are hints, and forget values when full. */
+#ifndef KILN_GRAPH_ROSTER_H
+#define KILN_GRAPH_ROSTER_H
+
+#include "graph/node.h"
+
+#define KILN_ROSTER_LENGTH 30
+
+/* Lists the node, and returns the number of the roster, which is never 0. */
+uint8_t kiln_roster_add(kiln_node *node);
+void kiln_roster_remove(uint8_t roster, const kiln_node *node);
+
+/* How many values the calling thread's roster lists. */
+int kiln_roster_count(void);
+
+/* Gives new references to those of them that are still lazy, and returns their number. Forgets the rest. */
+int kiln_roster_read(kiln_node **nodes);
+
+/* Takes a value off the calling thread's roster. */
+void kiln_roster_forget(const kiln_node *node);
+
+#endif
