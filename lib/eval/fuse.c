@@ -25,6 +25,9 @@ enum {
     SIBLING_WINDOW = 8 /* how many of the latest groups a vertex tries to join */
 };
 
+/* Computing a small part twice loses little. Storing for it would go on down a chain, value after value. */
+static const double FEWEST_STORED_REPEATS = 1.25;
+
 static bool on_gpu(const kiln_fusion *fusion)
 {
     return fusion->walk->device->info.schedule == KILN_SCHEDULE_GPU;
@@ -222,7 +225,7 @@ static bool is_better_stored(const kiln_fusion *fusion, int vertex)
         return true; /* a copy costs less than a division for each element */
     if (described->kind == KILN_NODE_REDUCE)
         cost *= (double)kiln_fusion_node(fusion, facts->in[0])->count / (double)node->count;
-    return modest && kiln_vertex_computes(described) && repeats > 1 &&
+    return modest && kiln_vertex_computes(described) && repeats > FEWEST_STORED_REPEATS &&
            repeats * (cost - RELOAD_COST) > cost + (on_gpu(fusion) ? GPU_STORE_COST : CPU_STORE_COST);
 }
 
