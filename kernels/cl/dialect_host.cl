@@ -113,18 +113,35 @@ typedef long long native_longs __attribute__((vector_size(VECTOR_BYTES)));
 #endif
 #endif
 
+/* Kiln's own elementary functions need an fma instruction. Their few others are written for any width of register. */
+#if defined(__FMA__) || defined(__aarch64__)
+#define OWN_MATHS
+#endif
+#ifdef __FMA__
+#define PACKED CAT(PACKED_, WIDTH)
+#define PACKED_32 ps
+#define PACKED_64 pd
+#define QUOTED_(word) #word
+#define QUOTED(word) QUOTED_(word)
+#define INSTRUCTION(name, operands, a, b) ({ V to; __asm__(name QUOTED(PACKED) " " operands : "=v"(to) : "v"(a), "v"(b)); to; })
+#define USUAL_ROUNDING 4
+#endif
+#ifdef __AVX512VL__
+#define HAS_EXPONENTS
+#endif
+
 /* lgamma itself writes a global variable. */
 extern float lgammaf_r(float, int *);
 extern double lgamma_r(double, int *);
 #define __builtin_lgammaf(x) lgammaf_r(x, &(int){0})
 #define __builtin_lgamma(x) lgamma_r(x, &(int){0})
 
+#define ONE_LANE(name, x) CAT(__builtin_##name, SUFFIX)(x)
 #define BY_LANE(name, operands) V r; for (int i = 0; i < LANES; i++) r[i] = CAT(__builtin_##name, SUFFIX) operands; return r;
 #define EXACT_1(name) BY_LANE(name, (a[i]))
 #define EXACT_3(name) BY_LANE(name, (a[i], b[i], c[i]))
 #define SCALAR_1(name) EXACT_1(name)
 #define SCALAR_2(name) SHORT_CUT_##name BY_LANE(name, (a[i], b[i]))
-#define SHORT_CUT_nextafter
 
 /* While a quotient is small, its whole part is right or one too high, and fma gives the exact remainder. */
 #define SHORT_CUT_fmod \

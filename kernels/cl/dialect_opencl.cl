@@ -80,6 +80,11 @@ INLINE u32 shuffle_word(u32 word, i32 distance)
 }
 #endif
 
+#if !GPU_SCHEDULE && defined(__clang__) && (defined(__FMA__) || defined(__aarch64__))
+#define OWN_MATHS
+#define ONE_LANE(name, x) name(x)
+#endif
+
 #define EXACT_1(name) return name(a);
 #define EXACT_3(name) return name(a, b, c);
 #define SCALAR_1(name) return name(a);

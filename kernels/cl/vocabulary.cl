@@ -52,6 +52,21 @@
 #define END_STREAMS
 #endif
 
+/* The body of a library function, by its row's last column. */
+#define OWN_NEVER(source, arity, name) source##_##arity(name)
+#define OPERANDS_1 (a)
+#define OPERANDS_2 (a, b)
+#ifdef OWN_MATHS
+#define OWN_ALWAYS(source, arity, name) return FN(own_##name) OPERANDS_##arity;
+#else
+#define OWN_ALWAYS OWN_NEVER
+#endif
+#ifdef KILN_LIBMVEC
+#define OWN_SPARE OWN_NEVER
+#else
+#define OWN_SPARE OWN_ALWAYS
+#endif
+
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define FIRST_LANES(n) LT(RAMP(MASK), SPLAT(MASK, n))
 #define TO_TRUTH(bytes) NE(bytes, SPLAT(u8, 0))

@@ -64,6 +64,7 @@ static void write_operation(kiln_text *text, kiln_op op, kiln_dtype type, int la
     static const char *const parameters[] = {"V a", "V a, V b", "V a, V b, V c", "V a, V b",
                                              "TRUTH a, V b, V c"};
     static const char *const sources[] = {"", "EXACT", "VECTOR", "SCALAR"};
+    static const char *const owns[] = {"NEVER", "SPARE", "ALWAYS"};
     const kiln_op_info *info = &kiln_ops[op];
     kiln_text_print(text, "INLINE %s %s_%sx%d(%s) { ",
                     info->signature == KILN_SIGNATURE_COMPARE ? "TRUTH" : "V", info->name,
@@ -71,7 +72,19 @@ static void write_operation(kiln_text *text, kiln_op op, kiln_dtype type, int la
     if (info->source == KILN_SOURCE_TABLE)
         kiln_text_print(text, "%s }\n", kiln_op_body(op, type));
     else
-        kiln_text_print(text, "%s_%d(%s) }\n", sources[info->source], kiln_op_arity(op), info->name);
+        kiln_text_print(text, "OWN_%s(%s, %d, %s) }\n", owns[info->own], sources[info->source],
+                        kiln_op_arity(op), info->name);
+}
+
+static void write_own_maths(kiln_text *text, const bool *ops)
+{
+    bool wanted = false;
+    for (kiln_op op = 0; op < KILN_OP_COUNT; op++)
+        wanted |= ops[op] && kiln_ops[op].own != KILN_OWN_NEVER;
+    if (wanted)
+        kiln_text_print(text, "#ifdef OWN_MATHS\n%s%s%s%s%s#endif\n", kiln_source_maths,
+                        kiln_source_maths_exp, kiln_source_maths_log, kiln_source_maths_sin,
+                        kiln_source_maths_special);
 }
 
 static void write_type(kiln_text *text, const kiln_device_info *device, const section *used, kiln_dtype type)
@@ -84,6 +97,8 @@ static void write_type(kiln_text *text, const kiln_device_info *device, const se
                     (int)device->vector_bytes / size,
                     used->checks && type == KILN_I64 ? "#define CHECKS\n" : "");
     kiln_text_append(text, kiln_source_vector, strlen(kiln_source_vector));
+    if (device->schedule == KILN_SCHEDULE_CPU)
+        write_own_maths(text, used->ops[type]);
     for (kiln_op op = 0; op < KILN_OP_COUNT; op++)
         if (used->ops[type][op])
             write_operation(text, op, type, used->lanes);

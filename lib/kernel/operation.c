@@ -2,9 +2,10 @@
 #include "kernel/operation.h"
 
 const kiln_op_info kiln_ops[KILN_OP_COUNT] = {
-#define OPERATION(id, name, signature, cost) {#name, KILN_SIGNATURE_##signature, KILN_SOURCE_TABLE, cost},
-#define LIBRARY(id, name, signature, cost, source)                                                           \
-    {#name, KILN_SIGNATURE_##signature, KILN_SOURCE_##source, cost},
+#define OPERATION(id, name, signature, cost)                                                                 \
+    {#name, KILN_SIGNATURE_##signature, KILN_SOURCE_TABLE, KILN_OWN_NEVER, cost},
+#define LIBRARY(id, name, signature, cost, source, own)                                                      \
+    {#name, KILN_SIGNATURE_##signature, KILN_SOURCE_##source, KILN_OWN_##own, cost},
 #include "kernel/operations.def"
 };
 

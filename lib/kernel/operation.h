@@ -26,10 +26,13 @@ typedef enum kiln_op_source {
     KILN_SOURCE_SCALAR
 } kiln_op_source;
 
+typedef enum kiln_op_own { KILN_OWN_NEVER, KILN_OWN_SPARE, KILN_OWN_ALWAYS } kiln_op_own;
+
 typedef struct kiln_op_info {
     const char *name;
     kiln_signature signature;
     kiln_op_source source;
+    kiln_op_own own;
     unsigned cost;
 } kiln_op_info;
 

@@ -187,8 +187,9 @@ static uint32_t emit_operation(decoder *self, const kiln_step *step, kiln_span s
     uint32_t in[3] = {0};
     for (int i = 0; i < step->inputs; i++)
         in[i] = operand(self, step, i, span);
-    const kiln_typed_loops *loops = kiln_cpu.isa->loops->typed[input_type(self, step, step->inputs - 1)];
-    return emit_apply(self, loops->apply[step->op], span, step->type, in);
+    kiln_dtype type = input_type(self, step, step->inputs - 1);
+    kiln_apply_loop *loop = kiln_cpu.isa->loops->typed[type]->apply[step->op];
+    return emit_apply(self, loop ? loop : kiln_cpu.isa->loops->maths[type][step->op], span, step->type, in);
 }
 
 /* Any step but a reduction. Returns its value. */

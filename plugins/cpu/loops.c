@@ -63,47 +63,17 @@ enum {
             result[i] = TYPED(body_##id)(first[i], ((const V *)b)[i], ((const V *)c)[i]);                    \
     }
 
-/* Library functions. FLOAT_LETTER is the f of expf. lgamma itself writes to a global variable. */
-#define lgamma(x) lgamma_r(x, &(int){0})
-#define lgammaf(x) lgammaf_r(x, &(int){0})
+/* The exact library functions; maths_loops.c has the others. FLOAT_LETTER is the f of sqrtf. */
 #define OPERANDS_UNARY (a)
-#define OPERANDS_BINARY (a, b)
 #define OPERANDS_TERNARY (a, b, c)
 #define CALL(function, operands) function operands
 #define DEFINE_EXACT(id, name, signature)                                                                    \
     DEFINE_LOOP(id, return CALL(JOIN(name, FLOAT_LETTER), OPERANDS_##signature);)
-#define DEFINE_SCALAR DEFINE_EXACT
-
-#ifdef KILN_LIBMVEC
-/* The x86-64 vector function ABI: _ZGVdN8v_expf takes eight floats in an AVX2 register. */
-#if KILN_VECTOR_BYTES == 64
-#define ABI_f32 _ZGVeN16
-#define ABI_f64 _ZGVeN8
-#elif KILN_VECTOR_BYTES == 32
-#define ABI_f32 _ZGVdN8
-#define ABI_f64 _ZGVdN4
-#else
-#define ABI_f32 _ZGVbN4
-#define ABI_f64 _ZGVbN2
-#endif
-#define LETTERS_UNARY v_
-#define LETTERS_BINARY vv_
-#define PARAMETERS_UNARY (TYPED(vector))
-#define PARAMETERS_BINARY (TYPED(vector), TYPED(vector))
-#define VECTOR_ROUTINE(name, signature) JOIN(JOIN(TYPED(ABI), LETTERS_##signature), JOIN(name, FLOAT_LETTER))
-#define DEFINE_VECTOR(id, name, signature)                                                                   \
-    TYPED(vector) VECTOR_ROUTINE(name, signature) PARAMETERS_##signature;                                    \
-    static TYPED(vector) TYPED(call_##id)(TYPED(vector) a, TYPED(vector) b UNUSED)                           \
-    {                                                                                                        \
-        return VECTOR_ROUTINE(name, signature) OPERANDS_##signature;                                         \
-    }                                                                                                        \
-    LOOP_HEAD(TYPED(loop_##id))                                                                              \
-    {                                                                                                        \
-        TYPED(map_vectors)(TYPED(call_##id), out, a, b, count);                                              \
-    }
-#else
-#define DEFINE_VECTOR DEFINE_EXACT
-#endif
+#define DEFINE_VECTOR(id, name, signature)
+#define DEFINE_SCALAR(id, name, signature)
+#define LIST_EXACT(id) ROW(id)
+#define LIST_VECTOR(id)
+#define LIST_SCALAR(id)
 
 #define DEFINE_CONVERSION(dtype, type)                                                                       \
     LOOP_HEAD(TYPED(convert_##dtype))                                                                        \
@@ -246,5 +216,6 @@ const kiln_loops JOIN(kiln_loops_, KILN_VECTOR_BYTES) = {
               [KILN_F64] = &loops_f64},
     .move = {[1] = &moves_u8, [2] = &moves_u16, [4] = &moves_u32, [8] = &moves_u64},
     .check = check,
+    .maths = JOIN(kiln_maths_loops_, KILN_VECTOR_BYTES),
     .sort = JOIN(kiln_sort_loops_, KILN_VECTOR_BYTES),
 };

@@ -49,9 +49,12 @@ typedef struct kiln_loops {
     /* KILN_STEP_CHECK. Returns an index that is out of range, or 0. */
     int64_t (*check)(int64_t *out, const int64_t *index, int64_t length, size_t count);
     const kiln_sort_loops *const *sort;
+    kiln_apply_loop *const *const *maths; /* the inexact library functions, by type and operation */
 } kiln_loops;
 
 /* By the bytes in a vector. The wider two exist on x86-64. */
 extern const kiln_loops kiln_loops_16, kiln_loops_32, kiln_loops_64;
+extern kiln_apply_loop *const *const kiln_maths_loops_16[], *const *const kiln_maths_loops_32[],
+                                                                *const *const kiln_maths_loops_64[];
 
 #endif

@@ -19,30 +19,6 @@ INLINE V TYPED(pick)(bool truth, V chosen, V other)
     return truth ? chosen : other;
 }
 
-#if defined FLOAT_LETTER && defined KILN_LIBMVEC
-typedef V TYPED(vector) __attribute__((vector_size(KILN_VECTOR_BYTES), aligned(sizeof(V))));
-
-/* The last vector is padded with its first element, so that the padding takes no slow path of its own. */
-__attribute__((noinline)) static void TYPED(map_vectors)(TYPED(vector) (*routine)(TYPED(vector),
-                                                                                  TYPED(vector)),
-                                                         V *out, const V *a, const V *b, size_t count)
-{
-    const size_t lanes = KILN_VECTOR_BYTES / sizeof(V);
-    for (; count >= lanes; count -= lanes, out += lanes, a += lanes, b += lanes)
-        *(TYPED(vector) *)out = routine(*(const TYPED(vector) *)a, *(const TYPED(vector) *)b);
-    if (count == 0)
-        return;
-    TYPED(vector) first = {0};
-    TYPED(vector) second = {0};
-    for (size_t i = 0; i < lanes; i++) {
-        first[i] = a[i < count ? i : 0];
-        second[i] = b[i < count ? i : 0];
-    }
-    TYPED(vector) result = routine(first, second);
-    memcpy(out, &result, count * sizeof(V));
-}
-#endif
-
 #define ROW DEFINE_LOOP
 #define LIBRARY_ROW(id, name, signature, source) DEFINE_##source(id, name, signature)
 #include "typed_rows.h"
@@ -85,7 +61,7 @@ static const kiln_typed_loops TYPED(loops) = {
 #endif
     .apply = {
 #define ROW(id, ...) [KILN_OP_##id] = TYPED(loop_##id),
-#define LIBRARY_ROW ROW
+#define LIBRARY_ROW(id, name, signature, source) LIST_##source(id)
 #include "typed_rows.h"
     },
 #ifdef FLOAT_LETTER

@@ -20,7 +20,7 @@
 
 #ifdef FLOAT_LETTER
 #define FLOATS ROW
-#define LIBRARY(id, name, signature, cost, source) LIBRARY_ROW(id, name, signature, source)
+#define LIBRARY(id, name, signature, cost, source, own) LIBRARY_ROW(id, name, signature, source)
 #endif
 
 #ifdef IS_F32
