@@ -39,6 +39,8 @@ static int run_in(const configuration *chosen, FILE *digest, char **argv)
     if (child == 0) {
         for (char *const *variable = chosen->variables; *variable; variable++)
             putenv(*variable);
+        /* These tests are not of the guard, and on a busy machine a good driver can outlast its default. */
+        setenv("KILN_PROBE_TIMEOUT", "600", 0);
         if (digest)
             setenv("TEST_DIGEST", harness_format("%d", fileno(digest)), 1);
         execv("/proc/self/exe", argv);
