@@ -50,6 +50,10 @@ KILN_API kiln_memory kiln_memory_row_major(kiln_device *device, void *handle, ki
  * first. */
 KILN_API kiln_status kiln_get_memory(const kiln_array *array, kiln_memory *memory);
 
+/* Writes the array's elements to the caller's memory, which has its shape, type and device. The array may be
+ * computed from that memory. The elements are ready as for kiln_get_memory. */
+KILN_API kiln_status kiln_to_memory(const kiln_array *array, kiln_memory memory);
+
 /* Called once, from any thread, when no array and no queued work can read the memory any longer. */
 typedef void kiln_releaser(void *context);
 

@@ -36,6 +36,11 @@ KILN_API kiln_array *kiln_scan_by_key(const kiln_array *keys, const kiln_array *
 KILN_API kiln_array *kiln_reduce_by_key(const kiln_array *keys, const kiln_array *values, int axis,
                                         kiln_combiner combiner, kiln_array **run_keys);
 
+/* The same for equal keys wherever they stand, so that the axis gets one position for each distinct key, in
+ * ascending order. Integer keys from a range not much wider than their count are not sorted on the way. */
+KILN_API kiln_array *kiln_group_by(const kiln_array *keys, const kiln_array *values, int axis,
+                                   kiln_combiner combiner, kiln_array **distinct_keys);
+
 /* Each element less the one before it along the axis, `order` times over; for bools, whether they differ. The
  * axis gets shorter by `order`, down to nothing. */
 KILN_API kiln_array *kiln_diff(const kiln_array *array, int order, int axis);

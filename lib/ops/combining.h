@@ -15,6 +15,12 @@ static inline kiln_dtype kiln_dtype_widened(kiln_dtype dtype)
     return dtype == KILN_F16 ? KILN_F32 : kiln_dtype_is(dtype, KILN_CLASS_SIGNED) ? KILN_I32 : KILN_U32;
 }
 
+static inline kiln_op kiln_combiner_op(kiln_combiner combiner)
+{
+    static const kiln_op ops[] = {KILN_OP_ADD, KILN_OP_MULTIPLY, KILN_OP_MINIMUM, KILN_OP_MAXIMUM};
+    return ops[combiner];
+}
+
 /* Refuses a value that is none of the `count` members of the enumeration called `name`. */
 kiln_status kiln_choice_require(const char *operation, const char *name, int value, int count);
 

@@ -81,6 +81,26 @@ kiln_status kiln_unshare(kiln_array **variable)
     return copy ? kiln_handle_assign(variable, copy) : kiln_failure_code();
 }
 
+kiln_status kiln_to_memory(const kiln_array *array, kiln_memory memory)
+{
+    kiln_node *value = kiln_handle_peek("to_memory", array);
+    kiln_array *over = value ? kiln_wrap(memory, NULL, NULL) : NULL;
+    kiln_node *target = kiln_handle_peek("to_memory", over), *copy = NULL;
+    if (!value || !target)
+        return kiln_failure_code();
+    if (target->dtype != value->dtype || !kiln_shape_equal(&target->shape, &value->shape))
+        kiln_fail(target->dtype != value->dtype ? KILN_ERROR_TYPE : KILN_ERROR_SHAPE,
+                  "to_memory: the array is %s of shape %s, but the memory holds %s of shape %s",
+                  kiln_dtype_name(value->dtype), kiln_shape_text(&value->shape).text,
+                  kiln_dtype_name(target->dtype), kiln_shape_text(&target->shape).text);
+    else
+        copy = kiln_eval_copy(kiln_node_retain(value)); /* since it may read the target */
+    kiln_status status = kiln_eval_into(target, copy);
+    kiln_node_release(copy);
+    kiln_release(over);
+    return status;
+}
+
 kiln_status kiln_device_native(kiln_device *device, kiln_native *native)
 {
     if (!device || !native)

@@ -14,10 +14,9 @@ typedef struct scan {
 /* Consumes `values`; borrows `heads`, which may be NULL. */
 static kiln_node *scan_real(const scan *how, kiln_node *values, kiln_node *heads)
 {
-    static const kiln_op ops[] = {KILN_OP_ADD, KILN_OP_MULTIPLY, KILN_OP_MINIMUM, KILN_OP_MAXIMUM};
     if (!values)
         return NULL;
-    kiln_op op = ops[how->combiner];
+    kiln_op op = kiln_combiner_op(how->combiner);
     kiln_dtype dtype = how->combiner <= KILN_PRODUCT ? kiln_dtype_total(values->dtype) : values->dtype;
     kiln_dtype wide = kiln_dtype_widened(dtype);
     kiln_node *result =

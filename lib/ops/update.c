@@ -59,7 +59,7 @@ static kiln_node *row_numbers(const char *operation, const kiln_lookup *lookup, 
     const kiln_picker *first = lookup->pickers;
     int64_t rows = target->count / layout->inner;
     kiln_dtype dtype = rows <= INT32_MAX / 2 ? KILN_I32 : KILN_I64;
-    if (lookup->picker_count == 1 && layout->leading == 0 && first->length == rows)
+    if (lookup->picker_count == 1 && first->length == rows)
         return kiln_flattened(kiln_convert(kiln_node_retain(first->positions),
                                            first->positions->dtype == KILN_I64 ? KILN_I64 : dtype));
     kiln_shape shape = kiln_shape_from(layout->leading + lookup->picked.rank, lookup->shape.size);

@@ -181,6 +181,32 @@ static void by_key(void)
     WANT(HERE, kiln_reduce_by_key(none, none, 0, KILN_MAX, NULL), KILN_F32, KILN_SHAPE(0), new_numbers(1));
 }
 
+static void groups(void)
+{
+    kiln_array *keys = ARRAY(KILN_I8, KILN_SHAPE(5), 4, -3, 4, 0, -3), *distinct = NULL;
+    kiln_array *x = ARRAY(KILN_F32, KILN_SHAPE(5), 1, 2, -1, 5, 3);
+    WANT_VALUES(kiln_group_by(keys, x, 0, KILN_SUM, &distinct), KILN_F32, KILN_SHAPE(3), 5, 5, 0);
+    WANT_VALUES(distinct, KILN_I8, KILN_SHAPE(3), -3, 0, 4);
+    WANT_ERROR(kiln_group_by(kiln_expand_dims(keys, 0), kiln_expand_dims(x, 0), 1, KILN_SUM, &distinct),
+               KILN_ERROR_SHAPE, "one axis");
+    assert_null(distinct);
+    if (!is_chosen(1, 4))
+        return;
+    kiln_array *far = kiln_mul(kiln_cast(keys, KILN_I64), INT64_C(1) << 40);
+    WANT_VALUES(kiln_group_by(far, x, 0, KILN_MAX, &distinct), KILN_F32, KILN_SHAPE(3), 3, 5, 1);
+    WANT_VALUES(distinct, KILN_I64, KILN_SHAPE(3), -3 * 0x1p40, 0, 0x1p42);
+    WANT_VALUES(kiln_group_by(keys, kiln_iota(KILN_I32, KILN_SHAPE(5, 2)), 0, KILN_SUM, NULL), KILN_I64,
+                KILN_SHAPE(3, 2), 10, 12, 6, 7, 4, 6);
+    WANT_VALUES(kiln_group_by(ARRAY(KILN_U32, KILN_SHAPE(3), 1, 0, 1),
+                              ARRAY(KILN_I8, KILN_SHAPE(1, 3), 127, 127, -5), 1, KILN_MIN, NULL),
+                KILN_I8, KILN_SHAPE(1, 2), 127, -5);
+    /* One by one, an f32 would take none of the ones. */
+    kiln_array *terms = kiln_cast(kiln_where(kiln_iota(KILN_I32, KILN_SHAPE(4097)), 1, 1 << 24), KILN_F32);
+    if (kiln_device_describe(kiln_get_device())->has_f64)
+        WANT_VALUES(kiln_group_by(kiln_zeros(KILN_I32, KILN_SHAPE(4097)), terms, 0, KILN_SUM, NULL), KILN_F32,
+                    KILN_SHAPE(1), 0x1p24 + 4096);
+}
+
 static void differences(void)
 {
     kiln_array *x = ARRAY(KILN_U8, KILN_SHAPE(2, 4), 1, 4, 9, 16, 5, 3, 3, 0);
@@ -210,4 +236,5 @@ static void bad_arguments(void)
 
 TEST_PROGRAM(TEST(every_type_and_combiner), TEST(long_rows), TEST(rows_and_columns), TEST(segments),
              TEST(very_long_sums_of_ones), TEST(every_run_gives_the_same_bits), TEST(rounded_sums_are_close),
-             TEST(special_values_and_views), TEST(by_key), TEST(differences), TEST(bad_arguments))
+             TEST(special_values_and_views), TEST(by_key), TEST(groups), TEST(differences),
+             TEST(bad_arguments))

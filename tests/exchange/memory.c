@@ -92,6 +92,20 @@ static void device_memory_is_wrapped_with_any_strides(void)
             KILN_ERROR_ARGUMENT, "cl_mem of");
 }
 
+static void an_array_is_written_to_the_memory_that_it_reads(void)
+{
+    kiln_array *owner = ARRAY(KILN_I32, KILN_SHAPE(6), 0, 1, 2, 3, 4, 5);
+    kiln_memory memory;
+    assert_int_equal(kiln_get_memory(owner, &memory), KILN_OK);
+    memory = (kiln_memory){memory.device, memory.handle, KILN_I32, KILN_SHAPE(3), 4, {-2}};
+    assert_int_equal(kiln_to_memory(kiln_slice(owner, KILN_INDEX(KILN_FROM(3))), memory), KILN_OK);
+    WANT_VALUES(owner, KILN_I32, KILN_SHAPE(6), 5, 1, 4, 3, 3, 5);
+    assert_int_equal(kiln_to_memory(owner, memory), KILN_ERROR_SHAPE);
+    assert_non_null(strstr(kiln_error(), "i32 of shape (3"));
+    assert_int_equal(kiln_to_memory(kiln_zeros(KILN_F32, KILN_SHAPE(3)), memory), KILN_ERROR_TYPE);
+    assert_non_null(strstr(kiln_error(), "f32"));
+}
+
 static void the_native_handles_are_there(void)
 {
     kiln_native native;
@@ -172,7 +186,8 @@ static void arrays_move_between_devices_only_when_asked(void)
 TEST_PROGRAM(TEST(wrapped_host_memory_is_released_once_after_its_last_reader),
              TEST(nothing_reads_borrowed_memory_after_the_loan),
              TEST(a_loan_that_nothing_depends_on_ends_without_a_copy),
-             TEST(device_memory_is_wrapped_with_any_strides), TEST(the_native_handles_are_there),
+             TEST(device_memory_is_wrapped_with_any_strides),
+             TEST(an_array_is_written_to_the_memory_that_it_reads), TEST(the_native_handles_are_there),
              TEST(a_tensor_describes_a_view_and_outlives_its_array), TEST(every_type_goes_out_and_back),
              TEST(a_tensor_that_is_refused_is_still_deleted),
              TEST(arrays_move_between_devices_only_when_asked))
