@@ -15,6 +15,8 @@ static const char USAGE[] =
 /* Of the sum of a result's magnitudes: what another order of rounding may cost. */
 static const double TOLERANCE = 1e-4;
 
+enum { TURNS = 4 };
+
 static kiln_status adopt(job *job);
 static const foreign_api through_libaf = {adopt, twin_evaluate, twin_fetch, twin_drop};
 
@@ -50,13 +52,25 @@ static bool results_agree(job *job)
     return agree;
 }
 
+/* Keeps the best of several turns, since the machine's speed drifts by more than the two differ. */
+static bool take_turn(job *twinned, const foreign_api *api, double seconds, timing *best)
+{
+    timing latest;
+    twinned->api = api;
+    if (job_time(twinned, seconds, &latest) != KILN_OK)
+        return false;
+    *best = latest.median < best->median ? latest : *best;
+    return true;
+}
+
 static bool time_both(job *twinned, double seconds)
 {
-    timing ours, theirs;
-    twinned->api = NULL;
-    bool good = job_time(twinned, seconds, &ours) == KILN_OK;
+    timing ours = {.median = INFINITY}, theirs = ours;
+    bool good = true;
+    for (int turn = 0; good && turn < TURNS; turn++)
+        good = take_turn(twinned, NULL, seconds / TURNS, &ours) &&
+               take_turn(twinned, &through_libaf, seconds / TURNS, &theirs);
     twinned->api = &through_libaf;
-    good = good && job_time(twinned, seconds, &theirs) == KILN_OK;
     if (good)
         printf("%-18s %11.5f %11.5f %6.2f %6" PRIu64 " %6" PRIu64 " %11" PRIu64 " %11" PRIu64 "\n",
                twinned->workload->name, ours.median * 1e3, theirs.median * 1e3, theirs.median / ours.median,

@@ -7,13 +7,23 @@ typedef kiln_array *binary(kiln_operand a, kiln_operand b);
 /* Rules of a binary operation. */
 enum {
     STRETCHES = 1,  /* it broadcasts even outside batch mode */
-    ARITHMETIC = 2, /* b8 operands are computed as s8 */
-    ORDERS = 4      /* complex operands stand for their magnitudes */
+    ARITHMETIC = 2, /* b8 operands are computed as bytes */
+    ORDERS = 4,     /* complex operands stand for their magnitudes */
+    TAKES_NUMBERS =
+        8,        /* it is one of Kiln's, on real operands of one type, either of which may be a number */
+    COMPARES = 16 /* and gives a b8, not that type */
 };
+
+typedef struct operation {
+    binary *function;
+    unsigned rules, types;
+    af_err wrong_type;
+} operation;
 
 static bool holds_operand(kiln_operand x, unsigned types)
 {
-    return holds(x.as.array, types);
+    return x.kind == KILN_OPERAND_ARRAY ? holds(x.as.array, types)
+                                        : is_among(x.kind == KILN_OPERAND_REAL ? KILN_F64 : KILN_I64, types);
 }
 
 static kiln_array *divide(kiln_operand a, kiln_operand b)
@@ -62,92 +72,150 @@ static kiln_array *make_complex(kiln_operand real, kiln_operand imaginary)
     return kiln_complex(kiln_cast(real, part), kiln_cast(imaginary, part));
 }
 
-static bool dims_agree(const kiln_array *a, const kiln_array *b, bool stretch)
+/* Stretches `dims` to take in those of the cell. */
+static bool meet(dim_t *dims, const kiln_af_cell *cell, bool stretch)
 {
-    return stretch ? kiln_af_stretchable(a, b, AF_ERR_SIZE) : kiln_af_same_dims(a, b, AF_ERR_SIZE);
+    const dim_t *other = cell->form.dims;
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++)
+        if (!REQUIRE(dims[dim] == other[dim] || (stretch && (dims[dim] == 1 || other[dim] == 1)), AF_ERR_SIZE,
+                     "dimensions %s and %s differ%s", kiln_af_dims_text(shape_from(dims)).text,
+                     kiln_af_dims_text(shape_from(other)).text, stretch ? " where neither is 1" : ""))
+            return false;
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++)
+        dims[dim] = dims[dim] == 1 ? other[dim] : dims[dim];
+    return true;
 }
 
-static kiln_array *combine(binary *operation, kiln_array *a, kiln_array *b, bool batch, unsigned rules,
-                           unsigned types, af_err wrong_type)
+/* What broadcasts to the cell's value, as an array. */
+static kiln_array *least_of(kiln_af_cell *cell)
 {
-    if (is_empty(a) && is_empty(b))
-        a = column_of(a), b = column_of(b);
-    if (!dims_agree(a, b, batch || rules & STRETCHES))
-        return NULL;
+    return is_constant(cell)
+               ? kiln_af_constant_on(cell->form.device, cell->number, cell->form.dtype, line_along(0, 1))
+               : narrowest(cell);
+}
+
+static kiln_array *combine(const operation *how, kiln_array *a, kiln_array *b)
+{
     kiln_dtype dtype = kiln_af_promote(kiln_dtype_of(a), kiln_dtype_of(b));
-    bool widen = dtype == KILN_BOOL && rules & ARITHMETIC;
-    a = as_type(a, widen ? KILN_I8 : dtype);
-    b = as_type(b, widen ? KILN_I8 : dtype);
-    if (is_empty(a) && is_empty(b) && !holds(a, types))
+    if (dtype == KILN_BOOL && how->rules & ARITHMETIC)
+        a = as_bytes(a), b = as_bytes(b);
+    else
+        a = as_type(a, dtype), b = as_type(b, dtype);
+    if (is_empty(a) && is_empty(b) && !holds(a, how->types))
         return a;
-    if (!kiln_af_takes(a, types, wrong_type))
+    if (!kiln_af_takes(a, how->types, how->wrong_type))
         return NULL;
-    if (rules & ORDERS && holds(a, COMPLEX))
+    if (how->rules & ORDERS && holds(a, COMPLEX))
         a = kiln_abs(a), b = kiln_abs(b);
-    kiln_array *result = operation(KILN_OPERAND(a), KILN_OPERAND(b));
-    return widen ? kiln_cast(result, KILN_BOOL) : result;
+    return how->function(KILN_OPERAND(a), KILN_OPERAND(b));
 }
 
-#define BINARY(name, operation, rules, types, wrong_type)                                                    \
-    af_err name(af_array *out, af_array lhs, af_array rhs, bool batch)                                       \
+static bool give_general(af_array *out, const operation *how, kiln_af_cell *a, kiln_af_cell *b, bool batch)
+{
+    kiln_af_form form = a->form;
+    with_scope();
+    if (elements_of(a->form.dims) == 0 && elements_of(b->form.dims) == 0)
+        return kiln_af_give(out, combine(how, column_of(value_in(a)), column_of(value_in(b))));
+    return meet(form.dims, b, batch || how->rules & STRETCHES) &&
+           kiln_af_give_stretched(out, combine(how, least_of(a), least_of(b)), form.dims);
+}
+
+static bool is_whole(const kiln_af_cell *cell)
+{
+    return !cell->narrow && !is_constant(cell);
+}
+
+static kiln_operand operand_in(kiln_af_cell *cell)
+{
+    return is_constant(cell) ? cell->number : kiln_operand_array(narrowest(cell));
+}
+
+/* Most operands are alike in form, and then this is one call of Kiln's, which needs no scope. */
+static bool give_combined(af_array *out, const operation *how, af_array lhs, af_array rhs, bool batch)
+{
+    kiln_af_cell *a = formed(lhs), *b = formed(rhs);
+    if (!a || !b)
+        return false;
+    if (!(how->rules & TAKES_NUMBERS) || a->form.dtype != b->form.dtype || a->form.device != b->form.device ||
+        !is_among(a->form.dtype, INTEGER | FLOAT) || !same_sizes(a->form.dims, b->form.dims) ||
+        !(is_whole(a) || is_whole(b)) || !is_ordinary(a->form.dims))
+        return give_general(out, how, a, b, batch);
+    kiln_af_form form = a->form;
+    form.dtype = how->rules & COMPARES ? KILN_BOOL : form.dtype;
+    return kiln_af_give_formed(out, how->function(operand_in(a), operand_in(b)), &form);
+}
+
+#define BINARY(name, ...)                                                                                    \
+    static const operation name##_operation = {__VA_ARGS__};                                                 \
+    af_err af_##name(af_array *out, af_array lhs, af_array rhs, bool batch)                                  \
     {                                                                                                        \
-        return ANSWER(out,                                                                                   \
-                      combine(operation, value_of(lhs), value_of(rhs), batch, rules, types, wrong_type));    \
+        return QUERY(give_combined(out, &name##_operation, lhs, rhs, batch));                                \
     }
-BINARY(af_add, kiln_add, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_sub, kiln_sub, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_mul, kiln_mul, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_div, divide, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_minof, lesser, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_maxof, greater, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_mod, kiln_fmod, ARITHMETIC, REAL, AF_ERR_TYPE)
-BINARY(af_rem, nearest_remainder, ARITHMETIC, REAL, AF_ERR_TYPE)
-BINARY(af_root, root, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_atan2, kiln_atan2, 0, FLOAT, AF_ERR_NOT_SUPPORTED)
-BINARY(af_hypot, kiln_hypot, 0, FLOAT, AF_ERR_NOT_SUPPORTED)
-BINARY(af_cplx2, make_complex, 0, REAL, AF_ERR_ARG)
-BINARY(af_eq, kiln_equal, 0, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_neq, kiln_not_equal, 0, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_lt, kiln_less, ORDERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_le, kiln_less_equal, ORDERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_gt, kiln_greater, ORDERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_ge, kiln_greater_equal, ORDERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_and, kiln_logical_and, 0, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_or, kiln_logical_or, 0, ANY_TYPE, AF_ERR_TYPE)
-BINARY(af_bitand, kiln_bitwise_and, 0, EXACT, AF_ERR_TYPE)
-BINARY(af_bitor, kiln_bitwise_or, 0, EXACT, AF_ERR_TYPE)
-BINARY(af_bitxor, kiln_bitwise_xor, 0, EXACT, AF_ERR_TYPE)
-BINARY(af_bitshiftl, kiln_shift_left, ARITHMETIC, EXACT, AF_ERR_TYPE)
-BINARY(af_bitshiftr, kiln_shift_right, ARITHMETIC, EXACT, AF_ERR_TYPE)
+BINARY(add, kiln_add, STRETCHES | ARITHMETIC | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
+BINARY(sub, kiln_sub, STRETCHES | ARITHMETIC | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
+BINARY(mul, kiln_mul, STRETCHES | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
+BINARY(div, divide, STRETCHES | ARITHMETIC | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
+BINARY(minof, lesser, STRETCHES | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
+BINARY(maxof, greater, STRETCHES | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
+BINARY(mod, kiln_fmod, ARITHMETIC | TAKES_NUMBERS, REAL, AF_ERR_TYPE)
+BINARY(rem, nearest_remainder, ARITHMETIC, REAL, AF_ERR_TYPE)
+BINARY(root, root, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
+BINARY(atan2, kiln_atan2, 0, FLOAT, AF_ERR_NOT_SUPPORTED)
+BINARY(hypot, kiln_hypot, 0, FLOAT, AF_ERR_NOT_SUPPORTED)
+BINARY(cplx2, make_complex, 0, REAL, AF_ERR_ARG)
+BINARY(eq, kiln_equal, TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
+BINARY(neq, kiln_not_equal, TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
+BINARY(lt, kiln_less, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
+BINARY(le, kiln_less_equal, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
+BINARY(gt, kiln_greater, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
+BINARY(ge, kiln_greater_equal, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
+BINARY(and, kiln_logical_and, 0, ANY_TYPE, AF_ERR_TYPE)
+BINARY(or, kiln_logical_or, 0, ANY_TYPE, AF_ERR_TYPE)
+BINARY(bitand, kiln_bitwise_and, 0, EXACT, AF_ERR_TYPE)
+BINARY(bitor, kiln_bitwise_or, 0, EXACT, AF_ERR_TYPE)
+BINARY(bitxor, kiln_bitwise_xor, 0, EXACT, AF_ERR_TYPE)
+BINARY(bitshiftl, kiln_shift_left, ARITHMETIC, EXACT, AF_ERR_TYPE)
+BINARY(bitshiftr, kiln_shift_right, ARITHMETIC, EXACT, AF_ERR_TYPE)
 
 /* A constant exponent goes to Kiln as a plain number, for which squares and roots have cheaper forms. */
-static kiln_array *power(kiln_array *base, const kiln_af_cell *exponent, bool batch)
+static bool give_power(af_array *out, kiln_af_cell *base, kiln_af_cell *exponent, bool batch)
 {
+    static const operation power = {kiln_pow, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE};
     if (!base || !exponent)
-        return NULL;
-    if (exponent->is_constant && holds(base, FLOAT) &&
-        kiln_dtype_of(base) == kiln_dtype_of(exponent->value) &&
-        kiln_af_equal_shapes(kiln_shape_of(base), kiln_shape_of(exponent->value)))
-        return kiln_pow(base, exponent->constant);
-    return combine(kiln_pow, base, exponent->value, batch, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE);
+        return false;
+    bool fits = is_among(base->form.dtype, FLOAT)
+                    ? is_among(exponent->form.dtype, EXACT | 1U << base->form.dtype)
+                    : is_among(base->form.dtype, INTEGER) && exponent->form.dtype == base->form.dtype &&
+                          exponent->number.as.integer > 0;
+    if (is_constant(exponent) && fits && same_sizes(base->form.dims, exponent->form.dims))
+        return kiln_af_give_stretched(out, kiln_pow(least_of(base), exponent->number), base->form.dims);
+    return give_general(out, &power, base, exponent, batch);
 }
 
 af_err af_pow(af_array *out, af_array lhs, af_array rhs, bool batch)
 {
-    return ANSWER(out, power(value_of(lhs), kiln_af_cell_of(rhs), batch));
+    return CALL(give_power(out, formed(lhs), formed(rhs), batch));
 }
 
-static kiln_array *clamp(kiln_array *x, kiln_array *low, kiln_array *high, bool batch)
+static bool give_clamped(af_array *out, kiln_af_cell *x, af_array low, af_array high, bool batch)
 {
-    if (!kiln_af_same_dims(low, high, AF_ERR_SIZE) || !kiln_af_same_type(low, high, AF_ERR_DIFF_TYPE))
-        return NULL;
-    return combine(lesser, combine(greater, x, low, batch, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE), high, batch,
-                   ARITHMETIC, ANY_TYPE, AF_ERR_TYPE);
+    if (!x || !kiln_af_same_dims(value_of(low), value_of(high), AF_ERR_SIZE) ||
+        !kiln_af_same_type(value_of(low), value_of(high), AF_ERR_DIFF_TYPE))
+        return false;
+    kiln_af_form form = x->form;
+    if (elements_of(form.dims) == 0 && is_empty(value_of(low)))
+        return give_general(out, &maxof_operation, x, peek(low), batch);
+    return meet(form.dims, peek(low), batch) &&
+           kiln_af_give_stretched(out,
+                                  combine(&minof_operation,
+                                          combine(&maxof_operation, least_of(x), least_of(peek(low))),
+                                          least_of(peek(high))),
+                                  form.dims);
 }
 
 af_err af_clamp(af_array *out, af_array in, af_array low, af_array high, bool batch)
 {
-    return ANSWER(out, clamp(value_of(in), value_of(low), value_of(high), batch));
+    return CALL(give_clamped(out, formed(in), low, high, batch));
 }
 
 static kiln_array *round_away(kiln_operand x)
@@ -174,11 +242,16 @@ static kiln_array *maths(unary *operation, kiln_array *x, unsigned types)
     return is_empty(x) ? x : operation(KILN_OPERAND(as_type(x, inexact_type(kiln_dtype_of(x)))));
 }
 
+/* The function of a broadcast is the broadcast of the function. */
+#define MAP(expression)                                                                                      \
+    kiln_af_cell *cell = NULL;                                                                               \
+    kiln_array *x = NULL;                                                                                    \
+    return CALL((cell = formed(in)) && (x = least_of(cell)) &&                                               \
+                kiln_af_give_stretched(out, expression, cell->form.dims))
 #define UNARY(name, expression)                                                                              \
     af_err name(af_array *out, af_array in)                                                                  \
     {                                                                                                        \
-        kiln_array *x = NULL;                                                                                \
-        return ANSWER(out, (x = value_of(in)) ? (expression) : NULL);                                        \
+        MAP(expression);                                                                                     \
     }
 #define MATHS(name, types) UNARY(af_##name, maths(kiln_##name, x, types))
 MATHS(abs, ANY_TYPE)
@@ -227,8 +300,11 @@ UNARY(af_arg, holds(x, COMPLEX) ? kiln_angle(x) : kiln_imag(x))
 UNARY(af_cplx,
       kiln_af_takes(x, REAL, AF_ERR_ARG) ? kiln_cast(x, holds(x, TYPE(F64)) ? KILN_C128 : KILN_C64) : NULL)
 
-static kiln_array *cast(kiln_array *x, kiln_dtype dtype)
+static kiln_array *cast(kiln_array *x, af_dtype type)
 {
+    if (type == b8 && is_b8(x))
+        return x;
+    kiln_dtype dtype = kiln_af_type(type);
     if (!REQUIRE(!holds(x, COMPLEX) || !is_among(dtype, FLOAT), AF_ERR_TYPE,
                  "a complex array does not convert to %s; use af_real, af_imag or af_abs",
                  kiln_af_type_name(dtype)))
@@ -238,5 +314,5 @@ static kiln_array *cast(kiln_array *x, kiln_dtype dtype)
 
 af_err af_cast(af_array *out, af_array in, af_dtype type)
 {
-    return ANSWER(out, cast(value_of(in), kiln_af_type(type)));
+    MAP(cast(x, type));
 }

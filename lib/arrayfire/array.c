@@ -5,14 +5,9 @@
 
 #include <stdlib.h>
 
-static kiln_array *from_host(const void *data, kiln_dtype dtype, kiln_shape shape)
-{
-    return kiln_af_refused() ? NULL : kiln_from_host(data, dtype, shape);
-}
-
 af_err af_create_array(af_array *out, const void *data, unsigned ndims, const dim_t *dims, af_dtype type)
 {
-    return ANSWER(out, from_host(data, kiln_af_type(type), kiln_af_filled_shape(ndims, dims)));
+    return ANSWER(out, kiln_af_from_host(data, kiln_af_type(type), kiln_af_filled_shape(ndims, dims)));
 }
 
 af_err af_create_handle(af_array *out, unsigned ndims, const dim_t *dims, af_dtype type)
@@ -20,18 +15,10 @@ af_err af_create_handle(af_array *out, unsigned ndims, const dim_t *dims, af_dty
     return ANSWER(out, kiln_zeros(kiln_af_type(type), kiln_af_shape(ndims, dims)));
 }
 
-/* Values never change, so a copy is another cell for the same one. Lent memory can change, and is copied. */
-static kiln_array *copied(const kiln_af_cell *cell)
-{
-    kiln_array *copy = cell ? kiln_share(cell->value) : NULL;
-    return copy && (!cell->is_lent || (kiln_unshare(&copy) == KILN_OK && kiln_af_wait(kiln_device_of(copy))))
-               ? copy
-               : NULL;
-}
-
+/* Values never change, so a copy is another cell for the same one. */
 af_err af_copy_array(af_array *out, af_array in)
 {
-    return ANSWER(out, copied(kiln_af_cell_of(in)));
+    return ANSWER(out, value_of(in));
 }
 
 static size_t bytes_of(const kiln_array *x)
@@ -82,17 +69,17 @@ static kiln_array *overwritten(const kiln_array *x, const void *data, size_t byt
     int64_t count = (int64_t)(bytes / kiln_dtype_size(dtype));
     kiln_device *home = kiln_af_visit(kiln_device_of(x));
     kiln_array *fresh =
-        !home ? NULL : (source == afHost ? kiln_from_host : from_device)(data, dtype, KILN_SHAPE(count));
+        !home ? NULL : (source == afHost ? kiln_af_from_host : from_device)(data, dtype, KILN_SHAPE(count));
     kiln_af_come_home(home);
     if (count < kiln_size(x))
-        fresh = kiln_set(kiln_flatten(x), KILN_INDEX(KILN_UNTIL(count)), fresh);
+        fresh = kiln_set(able_to_hold(kiln_flatten(x), fresh), KILN_INDEX(KILN_UNTIL(count)), fresh);
     return kiln_reshape(fresh, kiln_shape_of(x));
 }
 
 af_err af_write_array(af_array array, const void *data, size_t bytes, af_source source)
 {
     return CALL(bytes == 0 ||
-                kiln_af_write(kiln_af_cell_of(array), overwritten(value_of(array), data, bytes, source)));
+                kiln_af_write(cell_of(array), overwritten(value_of(array), data, bytes, source)));
 }
 
 static bool evaluate(int count, const af_array *handles)
@@ -107,11 +94,9 @@ static bool evaluate(int count, const af_array *handles)
     const kiln_array **arrays =
         count <= AT_HAND ? few : kiln_af_allocate((size_t)count * sizeof(kiln_array *));
     for (int i = 0; arrays && i < count; i++)
-        arrays[i] = value_of(handles[i]);
+        arrays[i] = narrowest(peek(handles[i]));
     bool done = arrays && kiln_eval_list((size_t)count, arrays) == KILN_OK &&
                 (!blocking || kiln_af_wait(kiln_device_of(arrays[0])));
-    for (int i = 0; done && i < count; i++)
-        atomic_store_explicit(&kiln_af_cell_of(handles[i])->depth, 0, memory_order_relaxed);
     if (arrays != few)
         free(arrays);
     return done;
@@ -143,35 +128,45 @@ af_err af_get_manual_eval_flag(bool *flag)
 
 af_err af_get_dims(dim_t *d0, dim_t *d1, dim_t *d2, dim_t *d3, af_array array)
 {
-    kiln_shape shape;
-    return QUERY((shape = kiln_shape_of(value_of(array))).rank > 0 && PUT(d0, shape.size[3]) &&
-                 PUT(d1, shape.size[2]) && PUT(d2, shape.size[1]) && PUT(d3, shape.size[0]));
+    const kiln_af_cell *cell = NULL;
+    return QUERY((cell = formed(array)) && GIVEN(d0) && GIVEN(d1) && GIVEN(d2) && GIVEN(d3) &&
+                 (*d0 = cell->form.dims[0], *d1 = cell->form.dims[1], *d2 = cell->form.dims[2],
+                  *d3 = cell->form.dims[3], true));
 }
 
-#define PROPERTY(name, type, expression)                                                                     \
+static bool is_vector(const dim_t *dims)
+{
+    return elements_of(dims) > 1 && dims[kiln_af_rank_of_dims(dims) - 1] == elements_of(dims);
+}
+
+#define PROPERTY(name, type, look, expression)                                                               \
     af_err name(type *result, af_array array)                                                                \
     {                                                                                                        \
-        const kiln_array *x = NULL;                                                                          \
-        return QUERY((x = value_of(array)) && PUT(result, expression));                                      \
+        const kiln_af_cell *cell = NULL;                                                                     \
+        return QUERY((cell = look(array)) && PUT(result, expression));                                       \
     }
-PROPERTY(af_get_elements, dim_t, kiln_size(x))
-PROPERTY(af_get_type, af_dtype, kiln_af_type_of(x))
-PROPERTY(af_get_numdims, unsigned, (unsigned)kiln_af_rank(x))
-PROPERTY(af_is_empty, bool, is_empty(x))
-PROPERTY(af_is_scalar, bool, kiln_size(x) == 1)
-PROPERTY(af_is_vector, bool, kiln_af_is_vector(x))
-PROPERTY(af_is_column, bool, kiln_af_is_vector(x) && size_of(x, 0) > 1)
-PROPERTY(af_is_row, bool, kiln_af_is_vector(x) && size_of(x, 1) > 1)
-PROPERTY(af_is_complex, bool, holds(x, COMPLEX))
-PROPERTY(af_is_real, bool, holds(x, REAL))
-PROPERTY(af_is_double, bool, holds(x, TYPE(F64) | TYPE(C128)))
-PROPERTY(af_is_single, bool, holds(x, TYPE(F32) | TYPE(C64)))
-PROPERTY(af_is_half, bool, holds(x, TYPE(F16)))
-PROPERTY(af_is_realfloating, bool, holds(x, FLOAT))
-PROPERTY(af_is_floating, bool, holds(x, INEXACT))
-PROPERTY(af_is_integer, bool, holds(x, INTEGER))
-PROPERTY(af_is_bool, bool, holds(x, TYPE(BOOL)))
-PROPERTY(af_is_sparse, bool, false)
+#define DIMS (cell->form.dims)
+PROPERTY(af_get_elements, dim_t, formed, elements_of(DIMS))
+PROPERTY(af_get_numdims, unsigned, formed, (unsigned)kiln_af_rank_of_dims(DIMS))
+PROPERTY(af_is_empty, bool, formed, elements_of(DIMS) == 0)
+PROPERTY(af_is_scalar, bool, formed, elements_of(DIMS) == 1)
+PROPERTY(af_is_vector, bool, formed, is_vector(DIMS))
+PROPERTY(af_is_column, bool, formed, is_vector(DIMS) && DIMS[0] > 1)
+PROPERTY(af_is_row, bool, formed, is_vector(DIMS) && DIMS[1] > 1)
+PROPERTY(af_get_type, af_dtype, peek, kiln_af_type_for(cell->form.dtype))
+PROPERTY(af_is_sparse, bool, peek, false)
+
+#define TYPE_TEST(name, types)                                                                               \
+    PROPERTY(name, bool, peek, is_among(cell->traits &BYTES_OF_B8 ? KILN_BOOL : cell->form.dtype, types))
+TYPE_TEST(af_is_complex, COMPLEX)
+TYPE_TEST(af_is_real, REAL)
+TYPE_TEST(af_is_double, TYPE(F64) | TYPE(C128))
+TYPE_TEST(af_is_single, TYPE(F32) | TYPE(C64))
+TYPE_TEST(af_is_half, TYPE(F16))
+TYPE_TEST(af_is_realfloating, FLOAT)
+TYPE_TEST(af_is_floating, INEXACT)
+TYPE_TEST(af_is_integer, INTEGER)
+TYPE_TEST(af_is_bool, TYPE(BOOL))
 
 af_err af_get_size_of(size_t *size, af_dtype type)
 {

@@ -114,5 +114,5 @@ static bool transpose_in_place(kiln_af_cell *cell, bool conjugate)
 
 af_err af_transpose_inplace(af_array in, bool conjugate)
 {
-    return CALL(transpose_in_place(kiln_af_cell_of(in), conjugate));
+    return CALL(transpose_in_place(cell_of(in), conjugate));
 }

@@ -10,44 +10,20 @@
 /* Bindings read no more than this of a message. */
 enum { MESSAGE_BYTES = 1024 };
 
-/* Every call reads this, so it takes a few bytes of the C library's reserve to be one instruction away. */
-static _Thread_local struct {
-    const char *function;
-    kiln_scope *scope;
-    af_err error;
-    int depth;
-} call __attribute__((tls_model("initial-exec")));
+KILN_AF_AT_HAND kiln_af_call kiln_af_this_call;
 
 static _Thread_local char latest_message[MESSAGE_BYTES];
 
-void kiln_af_open(const char *function, bool scoped)
-{
-    call.function = function;
-    call.error = AF_SUCCESS;
-    call.depth = 0;
-    call.scope = scoped ? kiln_scope_open() : NULL;
-}
-
 void kiln_af_refuse(af_err code, const char *format, ...)
 {
-    if (call.error != AF_SUCCESS)
+    if (kiln_af_refused())
         return;
-    call.error = code;
-    int used = snprintf(latest_message, sizeof latest_message, "%s: ", call.function);
+    kiln_af_this_call.error = code;
+    int used = snprintf(latest_message, sizeof latest_message, "%s: ", kiln_af_this_call.function);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(latest_message + used, sizeof latest_message - (size_t)used, format, arguments);
     va_end(arguments);
-}
-
-int kiln_af_deepest(int depth)
-{
-    return call.depth = depth > call.depth ? depth : call.depth;
-}
-
-bool kiln_af_refused(void)
-{
-    return call.error != AF_SUCCESS;
 }
 
 /* Codes 303, 403 and 501 to 503 are never used: the Rust binding cannot represent them. */
@@ -75,20 +51,15 @@ static af_err translated(kiln_status status)
     }
 }
 
-af_err kiln_af_close(bool succeeded)
+void kiln_af_fail(void)
 {
-    if (!succeeded || call.error != AF_SUCCESS) {
-        /* Kiln's error is read in any case, or it would stand as the cause of the next. */
-        kiln_status status = kiln_error_code();
-        bool shows_shapes = status == KILN_ERROR_SHAPE || status == KILN_ERROR_INDEX;
-        kiln_af_refuse(translated(status), "%s%s", kiln_error(),
-                       shows_shapes ? " (shapes and axes are in the reverse of ArrayFire's order)" : "");
-        if (kiln_af_switch("AF_PRINT_ERRORS"))
-            fprintf(stderr, "%s\n", latest_message);
-    }
-    if (call.scope)
-        kiln_scope_close(call.scope);
-    return call.error;
+    /* Kiln's error is read in any case, or it would stand as the cause of the next. */
+    kiln_status status = kiln_error_code();
+    bool shows_shapes = status == KILN_ERROR_SHAPE || status == KILN_ERROR_INDEX;
+    kiln_af_refuse(translated(status), "%s%s", kiln_error(),
+                   shows_shapes ? " (shapes and axes are in the reverse of ArrayFire's order)" : "");
+    if (kiln_af_switch("AF_PRINT_ERRORS"))
+        fprintf(stderr, "%s\n", latest_message);
 }
 
 void af_get_last_error(char **message, dim_t *length)

@@ -31,19 +31,26 @@ kiln_dtype kiln_af_type(af_dtype type)
 {
 #define BY_THEIRS(theirs, ours) [theirs] = KILN_##ours,
     static const kiln_dtype ours[] = {TYPES(BY_THEIRS)};
+    if (type == s8)
+        kiln_af_this_call.met |= TRUE_S8;
     return REQUIRE((unsigned)type < COUNT_OF(ours), AF_ERR_TYPE, "%d is not an element type", (int)type)
                ? ours[type]
                : KILN_F32;
 }
 
-af_dtype kiln_af_type_of(const kiln_array *x)
+static kiln_dtype as_seen(kiln_dtype dtype)
 {
-    return types[kiln_dtype_of(x)].type;
+    return dtype == KILN_I8 && i8_is_b8() ? KILN_BOOL : dtype;
+}
+
+af_dtype kiln_af_type_for(kiln_dtype dtype)
+{
+    return types[as_seen(dtype)].type;
 }
 
 const char *kiln_af_type_name(kiln_dtype dtype)
 {
-    return types[dtype].name;
+    return types[as_seen(dtype)].name;
 }
 
 kiln_dtype kiln_af_promote(kiln_dtype a, kiln_dtype b)
@@ -56,17 +63,21 @@ kiln_dtype kiln_af_widened(kiln_dtype dtype)
 {
     if (kiln_dtype_size(dtype) >= sizeof(int32_t))
         return dtype;
-    return dtype == KILN_F16 ? KILN_F32 : is_among(dtype, SIGNED) ? KILN_I32 : KILN_U32;
+    return dtype == KILN_F16 ? KILN_F32 : is_among(as_seen(dtype), SIGNED) ? KILN_I32 : KILN_U32;
+}
+
+int kiln_af_rank_of_dims(const dim_t *dims)
+{
+    if (!dims[0] || !dims[1] || !dims[2] || !dims[3])
+        return 0;
+    return dims[3] > 1 ? 4 : dims[2] > 1 ? 3 : dims[1] > 1 ? 2 : 1;
 }
 
 int kiln_af_rank(const kiln_array *x)
 {
-    if (kiln_size(x) <= 0)
-        return 0;
-    int rank = AF_MAX_DIMS;
-    while (rank > 1 && size_of(x, rank - 1) == 1)
-        rank--;
-    return rank;
+    kiln_shape shape = kiln_shape_of(x);
+    return x ? kiln_af_rank_of_dims((dim_t[]){shape.size[3], shape.size[2], shape.size[1], shape.size[0]})
+             : 0;
 }
 
 bool kiln_af_is_vector(const kiln_array *x)
@@ -105,22 +116,41 @@ static kiln_operand wrapped(uint64_t bits, kiln_dtype dtype)
                                    : kiln_operand_unsigned(bits << spare >> spare);
 }
 
-kiln_array *kiln_af_constant(kiln_operand value, kiln_dtype dtype, kiln_shape shape)
+kiln_operand kiln_af_fitted(kiln_operand value, kiln_dtype *dtype)
 {
-    if (is_among(dtype, INTEGER) && value.kind != KILN_OPERAND_REAL)
-        value = wrapped(value.as.natural, dtype);
-    else if (is_among(dtype, INTEGER) && fabs(value.as.real) < 0x1p63)
-        value = wrapped((uint64_t)(int64_t)value.as.real, dtype);
-    return kiln_full(value, dtype, shape);
+    bool real = value.kind == KILN_OPERAND_REAL;
+    if (!is_among(*dtype, EXACT) || (real && !(fabs(value.as.real) < 0x1p63)))
+        return value;
+    value = wrapped(real ? (uint64_t)(int64_t)value.as.real : value.as.natural,
+                    *dtype == KILN_BOOL ? KILN_I8 : *dtype);
+    if (*dtype == KILN_BOOL && value.as.natural > 1) {
+        kiln_af_this_call.met |= BYTES_OF_B8;
+        *dtype = KILN_I8;
+    }
+    return value;
 }
 
-kiln_array *kiln_af_constant_beside(const kiln_array *x, kiln_operand value, kiln_dtype dtype,
-                                    kiln_shape shape)
+kiln_array *kiln_af_constant_on(kiln_device *device, kiln_operand value, kiln_dtype dtype, kiln_shape shape)
 {
-    kiln_device *home = x ? kiln_af_visit(kiln_device_of(x)) : NULL;
-    kiln_array *constant = home ? kiln_af_constant(value, dtype, shape) : NULL;
+    kiln_device *home = kiln_af_visit(device);
+    kiln_array *constant = home ? kiln_full(value, dtype, shape) : NULL;
     kiln_af_come_home(home);
     return constant;
+}
+
+kiln_array *kiln_af_from_host(const void *data, kiln_dtype dtype, kiln_shape shape)
+{
+    kiln_array *copy = kiln_af_refused() ? NULL : kiln_from_host(data, dtype, shape);
+    if (!copy || dtype != KILN_BOOL)
+        return copy;
+    unsigned char bits = 0;
+    for (const unsigned char *byte = data, *end = byte + kiln_size(copy); byte < end; byte++)
+        bits |= *byte;
+    if (bits <= 1)
+        return copy;
+    kiln_release(copy);
+    kiln_af_this_call.met |= BYTES_OF_B8;
+    return kiln_from_host(data, KILN_I8, shape);
 }
 
 kiln_array *kiln_af_iota_beside(const kiln_array *x, kiln_shape shape)
@@ -154,9 +184,9 @@ bool kiln_af_same_dims(const kiln_array *a, const kiln_array *b, af_err code)
 bool kiln_af_same_type(const kiln_array *a, const kiln_array *b, af_err code)
 {
     return a && b &&
-           REQUIRE(kiln_dtype_of(a) == kiln_dtype_of(b), code,
-                   "types %s and %s differ; cast one of the arrays", types[kiln_dtype_of(a)].name,
-                   types[kiln_dtype_of(b)].name);
+           REQUIRE(as_seen(kiln_dtype_of(a)) == as_seen(kiln_dtype_of(b)), code,
+                   "types %s and %s differ; cast one of the arrays", kiln_af_type_name(kiln_dtype_of(a)),
+                   kiln_af_type_name(kiln_dtype_of(b)));
 }
 
 bool kiln_af_stretchable(const kiln_array *a, const kiln_array *b, af_err code)
@@ -172,8 +202,9 @@ bool kiln_af_stretchable(const kiln_array *a, const kiln_array *b, af_err code)
 
 bool kiln_af_takes(const kiln_array *x, unsigned accepted, af_err code)
 {
-    return x && REQUIRE(holds(x, accepted), code, "an argument has the type %s, which is not accepted there",
-                        types[kiln_dtype_of(x)].name);
+    return x && REQUIRE(is_among(as_seen(kiln_dtype_of(x)), accepted), code,
+                        "an argument has the type %s, which is not accepted there",
+                        kiln_af_type_name(kiln_dtype_of(x)));
 }
 
 bool kiln_af_read(double *real, double *imaginary, const kiln_array *x)

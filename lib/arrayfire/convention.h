@@ -5,7 +5,7 @@
 #ifndef KILN_ARRAYFIRE_CONVENTION_H
 #define KILN_ARRAYFIRE_CONVENTION_H
 
-#include "call.h"
+#include "handle.h"
 
 #define COUNT_OF(list) (sizeof(list) / sizeof *(list))
 
@@ -33,6 +33,28 @@ static inline int64_t size_of(const kiln_array *x, int64_t dim)
 static inline kiln_shape dims_of(int64_t d0, int64_t d1, int64_t d2, int64_t d3)
 {
     return (kiln_shape){AF_MAX_DIMS, {d3, d2, d1, d0}};
+}
+
+static inline kiln_shape shape_from(const dim_t *dims)
+{
+    return dims_of(dims[0], dims[1], dims[2], dims[3]);
+}
+
+static inline bool same_sizes(const dim_t *a, const dim_t *b)
+{
+    return ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3])) == 0;
+}
+
+static inline dim_t elements_of(const dim_t *dims)
+{
+    return dims[0] * dims[1] * dims[2] * dims[3];
+}
+
+/* Whether dimensions are neither empty nor near a size that Kiln refuses, so that their array can wait. */
+static inline bool is_ordinary(const dim_t *dims)
+{
+    double count = (double)dims[0] * (double)dims[1] * (double)dims[2] * (double)dims[3];
+    return (dims[0] | dims[1] | dims[2] | dims[3]) > 0 && count > 0 && count < 0x1p48;
 }
 
 /* `length` along one dimension, and 1 along the others. */
@@ -95,9 +117,36 @@ static inline kiln_dtype inexact_type(kiln_dtype dtype)
     return is_among(dtype, INEXACT) ? dtype : KILN_F32;
 }
 
+/* Whether ArrayFire's type for it is b8. */
+static inline bool is_b8(const kiln_array *x)
+{
+    return holds(x, i8_is_b8() ? TYPE(BOOL) | TYPE(I8) : TYPE(BOOL));
+}
+
+/* A b8 as bytes, for arithmetic. */
+static inline kiln_array *as_bytes(kiln_array *x)
+{
+    kiln_af_this_call.met |= BYTES_OF_B8;
+    return as_type(x, KILN_I8);
+}
+
+/* A b8 as 0 and 1, and any other array as it is. */
+static inline kiln_array *b8_as_truth(kiln_array *x)
+{
+    return is_b8(x) ? as_type(x, KILN_BOOL) : x;
+}
+
+/* `target`, as bytes if it is a b8 that is to take those of `values`. */
+static inline kiln_array *able_to_hold(kiln_array *target, const kiln_array *values)
+{
+    return kiln_af_this_call.met & BYTES_OF_B8 && holds(target, TYPE(BOOL)) && holds(values, TYPE(I8))
+               ? as_bytes(target)
+               : target;
+}
+
 /* Kiln's type for ArrayFire's, with an error for a number that is none; and the reverse. */
 kiln_dtype kiln_af_type(af_dtype type);
-af_dtype kiln_af_type_of(const kiln_array *x);
+af_dtype kiln_af_type_for(kiln_dtype dtype);
 const char *kiln_af_type_name(kiln_dtype dtype);
 
 kiln_dtype kiln_af_promote(kiln_dtype a, kiln_dtype b);
@@ -107,6 +156,7 @@ kiln_dtype kiln_af_widened(kiln_dtype dtype);
 
 /* ArrayFire's numdims, which ignores trailing ones and is 0 for an empty array. */
 int kiln_af_rank(const kiln_array *x);
+int kiln_af_rank_of_dims(const dim_t *dims);
 
 /* Whether exactly one dimension exceeds 1, and none is empty. */
 bool kiln_af_is_vector(const kiln_array *x);
@@ -118,14 +168,18 @@ kiln_shape kiln_af_shape(unsigned ndims, const dim_t *dims);
 /* The same for an array that is given elements, of which no listed dimension may be 0. */
 kiln_shape kiln_af_filled_shape(unsigned ndims, const dim_t *dims);
 
-/* A constant on the device of `x`. Integers wrap to the type. */
-kiln_array *kiln_af_constant_beside(const kiln_array *x, kiln_operand value, kiln_dtype dtype,
-                                    kiln_shape shape);
-kiln_array *kiln_af_constant(kiln_operand value, kiln_dtype dtype, kiln_shape shape);
+/* A copy of the host's elements. */
+kiln_array *kiln_af_from_host(const void *data, kiln_dtype dtype, kiln_shape shape);
+
+/* The number that an array of the type holds for `value`: integers wrap. A b8 may need bytes for it. */
+kiln_operand kiln_af_fitted(kiln_operand value, kiln_dtype *dtype);
+
+/* A constant of such a number. Passes NULL on. */
+kiln_array *kiln_af_constant_on(kiln_device *device, kiln_operand value, kiln_dtype dtype, kiln_shape shape);
 
 static inline kiln_array *nothing_beside(const kiln_array *x, kiln_dtype dtype)
 {
-    return kiln_af_constant_beside(x, KILN_OPERAND(0), dtype, line_along(0, 0));
+    return kiln_af_constant_on(kiln_device_of(x), KILN_OPERAND(0), dtype, line_along(0, 0));
 }
 
 /* 0, 1, ..., as i64 of this shape on the device of `x`. */

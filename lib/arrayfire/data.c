@@ -1,21 +1,34 @@
 /* Generated arrays, rearrangements and choices: ArrayFire's group "data". None of them stores anything. */
 #include "convention.h"
+#include "device.h"
 
 #include <stdlib.h>
 
-static bool give_constant(af_array *out, double value, kiln_dtype dtype, kiln_shape shape)
+/* Most constants are a binding's spelling of a number, and never become an array. Those that Kiln might
+ * refuse become one at once. */
+static bool give_constant(af_array *out, kiln_operand value, kiln_dtype dtype, unsigned ndims,
+                          const dim_t *dims)
 {
-    if (!kiln_af_give(out, kiln_af_constant(KILN_OPERAND(value), dtype, shape)))
+    kiln_af_form form = {{ndims > 0, 1, 1, 1}, kiln_af_device(), dtype};
+    for (unsigned dim = 0; dims && dim < ndims && dim < AF_MAX_DIMS; dim++)
+        form.dims[dim] = dims[dim];
+    if (!form.device)
         return false;
-    kiln_af_cell *cell = kiln_af_cell_of(*out);
-    cell->is_constant = true;
-    cell->constant = value;
-    return true;
+    value = kiln_af_fitted(value, &form.dtype);
+    bool plain = is_among(dtype, FLOAT) ? dtype != KILN_F64 || kiln_device_describe(form.device)->has_f64
+                                        : is_among(dtype, EXACT) && value.kind != KILN_OPERAND_REAL;
+    if (!plain || !dims || ndims > AF_MAX_DIMS || !is_ordinary(form.dims))
+        return with_scope() &&
+               kiln_af_give(out, kiln_full(value, form.dtype, kiln_af_filled_shape(ndims, dims)));
+    kiln_af_cell *cell = kiln_af_give_cell(out, &form);
+    if (cell)
+        cell->number = value;
+    return cell != NULL;
 }
 
 af_err af_constant(af_array *out, double value, unsigned ndims, const dim_t *dims, af_dtype type)
 {
-    return CALL(give_constant(out, value, kiln_af_type(type), kiln_af_filled_shape(ndims, dims)));
+    return QUERY(give_constant(out, KILN_OPERAND(value), kiln_af_type(type), ndims, dims));
 }
 
 static kiln_array *complex_constant(double real, double imaginary, kiln_dtype dtype, kiln_shape shape)
@@ -35,12 +48,12 @@ af_err af_constant_complex(af_array *out, double real, double imaginary, unsigne
 
 af_err af_constant_long(af_array *out, long long value, unsigned ndims, const dim_t *dims)
 {
-    return ANSWER(out, kiln_full(value, KILN_I64, kiln_af_filled_shape(ndims, dims)));
+    return QUERY(give_constant(out, KILN_OPERAND(value), KILN_I64, ndims, dims));
 }
 
 af_err af_constant_ulong(af_array *out, unsigned long long value, unsigned ndims, const dim_t *dims)
 {
-    return ANSWER(out, kiln_full(value, KILN_U64, kiln_af_filled_shape(ndims, dims)));
+    return QUERY(give_constant(out, KILN_OPERAND(value), KILN_U64, ndims, dims));
 }
 
 af_err af_identity(af_array *out, unsigned ndims, const dim_t *dims, af_dtype type)
@@ -55,45 +68,59 @@ static kiln_array *counting(kiln_dtype dtype, kiln_shape shape)
                : NULL;
 }
 
-static kiln_array *range(kiln_shape shape, int dim, kiln_dtype dtype)
+static bool give_range(af_array *out, kiln_shape shape, int dim, kiln_dtype dtype)
 {
     dim = dim < 0 ? 0 : dim;
-    if (shape.rank < 0 || !valid_dim(dim))
-        return NULL;
-    return kiln_broadcast_to(counting(dtype, line_along(dim, shape.size[axis_of(dim)])), shape);
+    return shape.rank >= 0 && valid_dim(dim) &&
+           kiln_af_give_stretched(out, counting(dtype, line_along(dim, shape.size[axis_of(dim)])),
+                                  (dim_t[]){shape.size[3], shape.size[2], shape.size[1], shape.size[0]});
 }
 
 af_err af_range(af_array *out, unsigned ndims, const dim_t *dims, int dim, af_dtype type)
 {
-    return ANSWER(out, range(kiln_af_filled_shape(ndims, dims), dim, kiln_af_type(type)));
+    return CALL(give_range(out, kiln_af_filled_shape(ndims, dims), dim, kiln_af_type(type)));
 }
 
-static kiln_array *tile(kiln_array *x, kiln_shape repeats)
+/* Tiles an array of dimensions `dims`, to which `x` broadcasts. Where `x` has size 1, that is a broadcast
+ * too. */
+static bool give_tiles(af_array *out, kiln_array *x, const dim_t *dims, kiln_shape repeats)
 {
     if (!x || repeats.rank < 0 || is_empty(x))
-        return repeats.rank < 0 ? NULL : x;
-    kiln_shape shape = kiln_shape_of(x);
+        return repeats.rank >= 0 && kiln_af_give(out, x);
+    kiln_shape shape = kiln_shape_of(x), copies = repeats;
+    dim_t tiled[AF_MAX_DIMS];
     bool broadcast = true;
-    for (int axis = 0; axis < AF_MAX_DIMS; axis++) {
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
+        int axis = axis_of(dim);
         if (!REQUIRE(repeats.size[axis] > 0, AF_ERR_SIZE, "the repeats are %s",
-                     kiln_af_dims_text(repeats).text))
-            return NULL;
-        broadcast &= shape.size[axis] == 1 || repeats.size[axis] == 1;
-        shape.size[axis] = shape.size[axis] == 1 ? repeats.size[axis] : shape.size[axis];
+                     kiln_af_dims_text(repeats).text) ||
+            !REQUIRE(!__builtin_mul_overflow(dims[dim], repeats.size[axis], &tiled[dim]), AF_ERR_NO_MEM,
+                     "the repeats %s are too many", kiln_af_dims_text(repeats).text))
+            return false;
+        copies.size[axis] = shape.size[axis] == 1 ? 1 : repeats.size[axis];
+        broadcast &= copies.size[axis] == 1;
     }
-    return broadcast ? kiln_broadcast_to(x, shape) : kiln_tile(x, repeats);
+    return kiln_af_give_stretched(out, broadcast ? x : kiln_tile(x, copies), tiled);
 }
 
 af_err af_tile(af_array *out, af_array in, unsigned x, unsigned y, unsigned z, unsigned w)
 {
-    return ANSWER(out, tile(value_of(in), dims_of(x, y, z, w)));
+    kiln_af_cell *cell = NULL;
+    return CALL((cell = formed(in)) &&
+                give_tiles(out, narrowest(cell), cell->form.dims, dims_of(x, y, z, w)));
+}
+
+static bool give_iota(af_array *out, kiln_array *x, kiln_shape repeats)
+{
+    kiln_af_form form = kiln_af_form_of(x);
+    return give_tiles(out, x, form.dims, repeats);
 }
 
 af_err af_iota(af_array *out, unsigned ndims, const dim_t *dims, unsigned tile_ndims, const dim_t *tile_dims,
                af_dtype type)
 {
-    return ANSWER(out, tile(counting(kiln_af_type(type), kiln_af_filled_shape(ndims, dims)),
-                            kiln_af_shape(tile_ndims, tile_dims)));
+    return CALL(give_iota(out, counting(kiln_af_type(type), kiln_af_filled_shape(ndims, dims)),
+                          kiln_af_shape(tile_ndims, tile_dims)));
 }
 
 /* Each column becomes a matrix. Kiln's matrices are the transposes, so the diagonals count the other way. */
@@ -262,6 +289,8 @@ static kiln_array *choose(kiln_array *condition, kiln_array *a, kiln_array *b)
 {
     if (is_empty(condition))
         return nothing_beside(a, kiln_dtype_of(a));
+    if (kiln_af_this_call.met & BYTES_OF_B8 && holds(condition, TYPE(I8)))
+        condition = kiln_cast(condition, KILN_BOOL);
     bool valid = kiln_af_same_type(a, b, AF_ERR_ARG) && kiln_af_takes(condition, TYPE(BOOL), AF_ERR_ARG) &&
                  kiln_af_stretchable(a, b, AF_ERR_SIZE) && kiln_af_stretchable(condition, a, AF_ERR_SIZE) &&
                  kiln_af_stretchable(condition, b, AF_ERR_SIZE);
@@ -294,7 +323,9 @@ af_err af_replace(af_array a, af_array condition, af_array b)
 static kiln_array *number_like(af_array handle, kiln_operand number)
 {
     const kiln_array *x = value_of(handle);
-    return kiln_af_constant_beside(x, number, kiln_dtype_of(x), line_along(0, 1));
+    kiln_dtype dtype = kiln_dtype_of(x);
+    number = kiln_af_fitted(number, &dtype);
+    return kiln_af_constant_on(kiln_device_of(x), number, dtype, line_along(0, 1));
 }
 
 #define WITH_NUMBER(suffix, type)                                                                            \

@@ -95,16 +95,16 @@ af_err af_get_half_support(bool *available, int device)
 static bool get_cache_folder(size_t *length, char *path)
 {
     kiln_cache_usage usage;
-    if (!GIVEN(length) || !kiln_af_apply_environment() || kiln_cache_measure(&usage) != KILN_OK)
+    if (!kiln_af_apply_environment() || kiln_cache_measure(&usage) != KILN_OK)
         return false;
     const char *folder = usage.folder ? usage.folder : "";
     size_t needed = strlen(folder);
     if (!path)
         return PUT(length, needed);
-    if (!REQUIRE(*length >= needed, AF_ERR_SIZE, "the path has %zu bytes, but there is room for %zu", needed,
-                 *length))
+    if (!REQUIRE(!length || *length >= needed, AF_ERR_SIZE,
+                 "the path has %zu bytes, but there is room for %zu", needed, *length))
         return false;
-    memcpy(path, folder, *length > needed ? needed + 1 : needed);
+    memcpy(path, folder, length && *length > needed ? needed + 1 : needed);
     return true;
 }
 

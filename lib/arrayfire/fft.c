@@ -33,7 +33,7 @@ static kiln_array *to_real(kiln_array *x, int rank, double factor, bool odd)
 
 static bool in_place(af_array in, kiln_fft_kind kind, int rank, double factor)
 {
-    return kiln_af_write(kiln_af_cell_of(in),
+    return kiln_af_write(cell_of(in),
                          transform(value_of(in), kind, COMPLEX, rank, factor, (dim_t[]){0, 0, 0}));
 }
 

@@ -98,7 +98,7 @@ static kiln_array *read_elements(archive *a)
         return NULL;
     void *elements = kiln_af_allocate(bytes);
     bool read = elements && (fread(elements, 1, bytes, a->file) == bytes || damaged(a));
-    kiln_array *array = read ? kiln_from_host(elements, dtype, kiln_af_shape(AF_MAX_DIMS, dims)) : NULL;
+    kiln_array *array = read ? kiln_af_from_host(elements, dtype, kiln_af_shape(AF_MAX_DIMS, dims)) : NULL;
     free(elements);
     return array;
 }
@@ -147,7 +147,7 @@ static bool add_entry(archive *a, const char *key, const kiln_array *x)
     size_t bytes = (size_t)kiln_size(x) * kiln_dtype_size(kiln_dtype_of(x));
     int32_t length = (int32_t)strnlen(key, INT32_MAX);
     record described = {(int64_t)bytes + DESCRIPTION_BYTES,
-                        (uint8_t)kiln_af_type_of(x),
+                        (uint8_t)kiln_af_type_for(kiln_dtype_of(x)),
                         {size_of(x, 0), size_of(x, 1), size_of(x, 2), size_of(x, 3)}};
     header counted = {FORMAT_VERSION, a->index + 1};
     void *elements = kiln_af_allocate(bytes);

@@ -1,61 +1,68 @@
-/* Handles and the cells that they share, which make ArrayFire's mutable arrays out of Kiln's values. */
+/* The life of handles and cells. */
 #include "convention.h"
+#include "device.h"
+#include "promise.h"
+#include "spare.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-/* Tells a live handle from most other pointers. */
-static const uint64_t LIVE = 0x4b696c6e41727261;
-
-/* Few formulas are written this deep, so such a chain of lazy calls is a loop. */
-enum { LOOP_DEPTH = 32 };
-
-typedef struct handle {
-    kiln_af_cell *cell;
-    volatile uint64_t mark;
-} handle;
-
-kiln_af_cell *kiln_af_cell_of(af_array array)
+void kiln_af_refuse_handle(af_array array)
 {
-    const handle *given = array;
-    bool valid =
-        REQUIRE(given, AF_ERR_ARG, "an array is NULL") &&
-        REQUIRE(given->mark == LIVE, AF_ERR_INVALID_ARRAY, "%p is not an array, or was released", array);
-    if (!valid)
-        return NULL;
-    kiln_af_deepest(given->cell->depth);
-    return given->cell;
+    if (array)
+        kiln_af_refuse(AF_ERR_INVALID_ARRAY, "%p is not an array, or was released", array);
+    else
+        kiln_af_refuse(AF_ERR_ARG, "an array is NULL");
 }
 
-/* ArrayFire's API does not tell a loop's variables from its temporaries. In a loop, every result is therefore
- * one of Kiln's variables, and Kiln cuts the graph at those whose handles are still alive. */
-static kiln_af_cell *cell_new(const kiln_array *array)
+kiln_af_form kiln_af_form_of(const kiln_array *array)
 {
-    int depth = kiln_is_evaluated(array) ? 0 : kiln_af_deepest(0) + 1;
-    kiln_array *value = kiln_retain(array);
-    bool made = value && (depth < LOOP_DEPTH || kiln_assign(&value, array) == KILN_OK);
-    kiln_af_cell *cell = made ? kiln_af_allocate(sizeof *cell) : NULL;
-    if (cell)
-        *cell = (kiln_af_cell){
-            .value = value, .handles = 1, .holders = 1, .depth = depth < LOOP_DEPTH ? depth : LOOP_DEPTH};
-    else
-        kiln_release(value);
+    kiln_shape shape = kiln_shape_of(array);
+    return (kiln_af_form){{shape.size[3], shape.size[2], shape.size[1], shape.size[0]},
+                          kiln_device_of(array),
+                          kiln_dtype_of(array)};
+}
+
+static unsigned traits_of(kiln_dtype dtype)
+{
+    return dtype != KILN_I8 ? 0 : i8_is_b8() ? BYTES_OF_B8 : TRUE_S8;
+}
+
+static kiln_af_cell *cell_new(const kiln_af_form *form)
+{
+    kiln_af_cell *cell = take_spare(SPARE_CELL, sizeof *cell);
+    if (!cell)
+        return NULL;
+    atomic_init(&cell->value, NULL);
+    cell->narrow = NULL;
+    cell->number = kiln_operand_array(NULL);
+    atomic_init(&cell->promise, NULL);
+    cell->is_positions = false;
+    cell->form = *form;
+    cell->traits = traits_of(form->dtype);
+    atomic_init(&cell->handles, 1);
+    atomic_init(&cell->holders, 1);
+    cell->slice = NULL;
+    atomic_init(&cell->bound, 0);
+    cell->loan = NULL;
     return cell;
 }
 
 /* The only owner needs no locked instruction. */
 static bool was_last(atomic_int *count)
 {
-    return atomic_load(count) == 1 || atomic_fetch_sub(count, 1) == 1;
+    return atomic_load(count) == 1 || add_to_count(count, -1) == 1;
 }
 
-bool kiln_af_link(kiln_af_cell *cell, kiln_af_slice slice)
+bool kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges)
 {
-    cell->slice = kiln_af_allocate(sizeof slice);
-    if (cell->slice) {
-        *cell->slice = slice;
-        atomic_fetch_add(&slice.parent->holders, 1);
-    }
-    return cell->slice != NULL;
+    cell->slice = take_spare(SPARE_SLICE, sizeof *cell->slice);
+    if (!cell->slice)
+        return false;
+    cell->slice->parent = parent;
+    cell->slice->flat = flat;
+    memcpy(cell->slice->ranges, ranges, sizeof cell->slice->ranges);
+    add_to_count(&parent->holders, 1);
+    return true;
 }
 
 void kiln_af_unlink(kiln_af_cell *cell)
@@ -63,8 +70,8 @@ void kiln_af_unlink(kiln_af_cell *cell)
     if (!cell->slice)
         return;
     if (was_last(&cell->slice->parent->holders))
-        free(cell->slice->parent);
-    free(cell->slice);
+        give_spare(SPARE_CELL, cell->slice->parent);
+    give_spare(SPARE_SLICE, cell->slice);
     cell->slice = NULL;
 }
 
@@ -72,37 +79,95 @@ static void cell_release(kiln_af_cell *cell)
 {
     if (!was_last(&cell->handles))
         return;
-    kiln_release(cell->value);
-    cell->value = NULL;
+    if (cell->promise)
+        kiln_af_renounce(cell);
+    if (cell->narrow)
+        kiln_release(cell->narrow);
+    if (cell->value)
+        kiln_release(cell->value);
+    atomic_store_explicit(&cell->value, NULL, memory_order_relaxed);
     kiln_af_unlink(cell);
     if (was_last(&cell->holders))
-        free(cell);
+        give_spare(SPARE_CELL, cell);
 }
 
-/* Consumes a reference to the cell. */
-static handle *handle_new(kiln_af_cell *cell)
+/* Consumes a reference to the cell, and passes NULL on. */
+static kiln_af_cell *hand_out(af_array *out, kiln_af_cell *cell)
 {
-    handle *made = cell ? kiln_af_allocate(sizeof *made) : NULL;
-    if (made)
-        *made = (handle){cell, LIVE};
-    else if (cell)
+    kiln_af_handle *made = cell ? take_spare(SPARE_HANDLE, sizeof *made) : NULL;
+    if (made) {
+        *made = (kiln_af_handle){cell, LIVE};
+        *out = made;
+    } else if (cell) {
         cell_release(cell);
-    return made;
+    }
+    return made ? cell : NULL;
 }
 
-static void handle_free(handle *array)
+static void handle_free(kiln_af_handle *handle)
 {
-    cell_release(array->cell);
-    array->mark = 0;
-    free(array);
+    cell_release(handle->cell);
+    handle->mark = 0;
+    give_spare(SPARE_HANDLE, handle);
+}
+
+kiln_af_cell *kiln_af_give_cell(af_array *out, const kiln_af_form *form)
+{
+    return GIVEN(out) && !kiln_af_refused() ? hand_out(out, cell_new(form)) : NULL;
+}
+
+/* A handle to the array that outlives the call. One that reads lent memory must not wait, or share it. */
+static kiln_array *kept(const kiln_array *array)
+{
+    kiln_array *value = kiln_retain(array);
+    if (!value || !(kiln_af_this_call.met & LENT) ||
+        (kiln_unshare(&value) == KILN_OK && kiln_af_wait(kiln_device_of(value))))
+        return value;
+    kiln_release(value);
+    return NULL;
+}
+
+static bool give(af_array *out, kiln_array *array, const kiln_af_form *form, bool narrow)
+{
+    kiln_array *value = kept(array);
+    kiln_af_cell *cell = value ? kiln_af_give_cell(out, form) : NULL;
+    if (!cell) {
+        kiln_release(value);
+        return false;
+    }
+    if (narrow)
+        cell->narrow = value;
+    else
+        atomic_init(&cell->value, value);
+    return true;
+}
+
+bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *form)
+{
+    bool given = array && give(out, array, form, false);
+    kiln_release(array);
+    return given;
 }
 
 bool kiln_af_give(af_array *out, kiln_array *array)
 {
-    handle *made = array && GIVEN(out) && !kiln_af_refused() ? handle_new(cell_new(array)) : NULL;
-    if (made)
-        *out = made;
-    return made != NULL;
+    if (!array)
+        return false;
+    kiln_af_form form = kiln_af_form_of(array);
+    return give(out, array, &form, false);
+}
+
+bool kiln_af_give_stretched(af_array *out, kiln_array *array, const dim_t *dims)
+{
+    if (!array)
+        return false;
+    kiln_af_form form = kiln_af_form_of(array);
+    if (same_sizes(form.dims, dims))
+        return give(out, array, &form, false);
+    if (!is_ordinary(dims))
+        return kiln_af_give(out, kiln_broadcast_to(array, shape_from(dims)));
+    memcpy(form.dims, dims, sizeof form.dims);
+    return give(out, array, &form, true);
 }
 
 bool kiln_af_give_all(int count, af_array *const *outs, kiln_array *const *arrays)
@@ -121,42 +186,90 @@ bool kiln_af_give_all(int count, af_array *const *outs, kiln_array *const *array
     return done == count;
 }
 
+/* Two threads that read one cell may both make its value. The first stands. */
+kiln_array *kiln_af_realise(kiln_af_cell *cell)
+{
+    with_scope();
+    if (!cell->narrow && !is_constant(cell))
+        return kiln_af_fulfil(cell);
+    kiln_shape shape = shape_from(cell->form.dims);
+    kiln_array *first = NULL;
+    kiln_array *made = kiln_retain(
+        cell->narrow ? kiln_broadcast_to(cell->narrow, shape)
+                     : kiln_af_constant_on(cell->form.device, cell->number, cell->form.dtype, shape));
+    if (atomic_compare_exchange_strong(&cell->value, &first, made))
+        return made;
+    kiln_release(made);
+    return first;
+}
+
 kiln_af_cell *kiln_af_detach(af_array array)
 {
-    kiln_af_cell *shared = kiln_af_cell_of(array);
+    kiln_af_cell *shared = cell_of(array);
     if (!shared || atomic_load(&shared->handles) == 1)
         return shared;
-    kiln_af_cell *own = cell_new(shared->value);
-    if (own) {
-        ((handle *)array)->cell = own;
-        cell_release(shared);
+    kiln_array *value = kept(shared->value);
+    kiln_af_cell *own = value ? cell_new(&shared->form) : NULL;
+    if (!own) {
+        kiln_release(value);
+        return NULL;
     }
+    atomic_init(&own->value, value);
+    ((kiln_af_handle *)array)->cell = own;
+    cell_release(shared);
     return own;
 }
 
-bool kiln_af_store(kiln_af_cell *cell, const kiln_array *array)
+void kiln_af_forget(kiln_af_cell *cell)
 {
-    if (!cell || !array || kiln_af_refused())
+    if (cell->narrow)
+        kiln_release(cell->narrow);
+    cell->narrow = NULL;
+    cell->number = kiln_operand_array(NULL);
+    atomic_store_explicit(&cell->bound, 0, memory_order_relaxed);
+}
+
+/* The program's pointer stays good, and sees the change. */
+static bool store_in_loan(const kiln_af_cell *cell, const kiln_array *array)
+{
+    kiln_memory memory;
+    return kiln_get_memory(cell->value, &memory) == KILN_OK && kiln_to_memory(array, memory) == KILN_OK &&
+           kiln_af_wait(memory.device);
+}
+
+bool kiln_af_store(kiln_af_cell *cell, kiln_array *array)
+{
+    kiln_array *variable = array && !kiln_af_refused() ? value_in(cell) : NULL;
+    if (!variable)
         return false;
-    if (kiln_assign(&cell->value, array) != KILN_OK) {
-        kiln_recover(cell->value);
+    kiln_dtype dtype = kiln_dtype_of(array);
+    if (cell->traits & LENT && dtype == cell->form.dtype)
+        return store_in_loan(cell, array);
+    kiln_array *own = kiln_af_this_call.met & LENT ? kept(array) : array;
+    bool stored = own && kiln_assign(&variable, own) == KILN_OK;
+    if (own != array)
+        kiln_release(own);
+    if (!stored) {
+        kiln_recover(variable);
         return false;
     }
-    cell->is_constant = cell->is_lent = false;
-    cell->bound = 0;
+    kiln_af_forget(cell);
+    cell->form.dtype = dtype;
+    cell->traits = traits_of(dtype);
     return true;
 }
 
-bool kiln_af_write(kiln_af_cell *cell, const kiln_array *array)
+bool kiln_af_write(kiln_af_cell *cell, kiln_array *array)
 {
     while (kiln_af_store(cell, array)) {
         const kiln_af_slice *slice = cell->slice;
         if (!slice || !slice->parent->value)
             return true;
         cell = slice->parent;
-        kiln_array *changed = kiln_set(slice->flat ? column_of(cell->value) : cell->value,
-                                       kiln_index_from(AF_MAX_DIMS, slice->ranges), array);
-        array = kiln_reshape(changed, kiln_shape_of(cell->value));
+        kiln_af_this_call.met |= cell->traits;
+        kiln_array *whole = able_to_hold(slice->flat ? column_of(cell->value) : cell->value, array);
+        array = kiln_reshape(kiln_set(whole, kiln_index_from(AF_MAX_DIMS, slice->ranges), array),
+                             kiln_shape_of(cell->value));
     }
     return false;
 }
@@ -167,26 +280,26 @@ bool kiln_af_fill(af_array *out, kiln_array *array)
         return kiln_af_give(out, array);
     const kiln_array *old = value_of(*out);
     return kiln_af_same_dims(old, array, AF_ERR_SIZE) && kiln_af_same_type(old, array, AF_ERR_TYPE) &&
-           kiln_af_write(kiln_af_cell_of(*out), array);
+           kiln_af_write(peek(*out), array);
 }
 
 static bool retain(af_array *out, kiln_af_cell *cell)
 {
     if (!cell || !GIVEN(out))
         return false;
-    atomic_fetch_add(&cell->handles, 1);
-    return PUT(out, handle_new(cell));
+    add_to_count(&cell->handles, 1);
+    return hand_out(out, cell) != NULL;
 }
 
 af_err af_retain_array(af_array *out, af_array in)
 {
-    return QUERY(retain(out, kiln_af_cell_of(in)));
+    return QUERY(retain(out, peek(in)));
 }
 
 af_err af_release_array(af_array array)
 {
-    if (array && ((handle *)array)->mark != LIVE)
-        return QUERY(kiln_af_cell_of(array));
+    if (array && ((kiln_af_handle *)array)->mark != LIVE)
+        return QUERY(peek(array));
     if (array)
         handle_free(array);
     return AF_SUCCESS;
@@ -194,5 +307,5 @@ af_err af_release_array(af_array array)
 
 af_err af_get_data_ref_count(int *count, af_array in)
 {
-    return QUERY(kiln_af_cell_of(in) && PUT(count, atomic_load(&kiln_af_cell_of(in)->handles)));
+    return QUERY(peek(in) && PUT(count, atomic_load(&peek(in)->handles)));
 }

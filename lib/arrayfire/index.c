@@ -1,5 +1,6 @@
 /* Reading and assigning by sequences and arrays of positions: ArrayFire's groups "index" and "seq". */
 #include "convention.h"
+#include "promise.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,13 +10,13 @@ static const af_index_t span = {.idx.seq = {1, 1, 0}, .isSeq = true};
 
 /* An index, checked against its array. Each dimension selects on its own, so arrays make an outer product. */
 typedef struct selection {
-    kiln_array *array; /* flattened, for a lone index */
-    kiln_index index;
-    kiln_shape shape;
-    int arrays; /* how many of the subscripts are arrays */
+    kiln_array *array;                      /* flattened, for a lone index */
+    kiln_subscript subscripts[AF_MAX_DIMS]; /* by axis */
+    kiln_af_form form;                      /* of what it selects */
+    int arrays;                             /* how many of the subscripts are arrays */
 } selection;
 
-static bool read_sequence(af_seq sequence, int64_t length, kiln_subscript *range, int64_t *count)
+static bool read_sequence(af_seq sequence, int64_t length, kiln_subscript *range, dim_t *count)
 {
     if (sequence.step == 0 && sequence.begin == 1 && sequence.end == 1) {
         *range = KILN_RANGE(0, length);
@@ -24,46 +25,69 @@ static bool read_sequence(af_seq sequence, int64_t length, kiln_subscript *range
     }
     double begin = sequence.begin + (signbit(sequence.begin) ? (double)length : 0);
     double end = sequence.end + (signbit(sequence.end) ? (double)length : 0);
-    double step = trunc(fmax(fmin(sequence.step, 0x1p62), -0x1p62));
+    double step = sequence.step == 1 ? 1 : trunc(fmax(fmin(sequence.step, 0x1p62), -0x1p62));
     if (!REQUIRE(begin >= 0 && end >= 0 && (step > 0 ? begin <= end : step < 0 && begin >= end), AF_ERR_ARG,
                  "a sequence starts before a dimension of %lld, or does not lead to its end",
                  (dim_t)length) ||
         !REQUIRE(begin < (double)length && end < (double)length, AF_ERR_SIZE,
                  "a sequence reaches %.0f, in a dimension of %lld", fmax(begin, end), (dim_t)length))
         return false;
-    *count = (int64_t)((end - begin) / step) + 1;
+    *count = (dim_t)(step == 1 ? end - begin : (end - begin) / step) + 1;
     int64_t stop = (int64_t)begin + (*count - 1) * (int64_t)step + (step > 0 ? 1 : -1);
     *range = KILN_STEP((int64_t)begin, stop < 0 ? KILN_OPEN : stop, (int64_t)step);
     return true;
 }
 
+/* Measuring this many stored positions costs less than mirroring them, and serves every later use. */
+enum { FEWEST_MEASURED = 4096, UNBOUNDED = -1 };
+
+static int64_t bound_of(kiln_af_cell *cell)
+{
+    int64_t bound = cell->bound, least = -1, greatest = 0;
+    if (bound != 0 || cell->traits & LENT || elements_of(cell->form.dims) < FEWEST_MEASURED ||
+        !is_among(cell->form.dtype, INTEGER & ~TYPE(U64)) || !kiln_is_evaluated(cell->value))
+        return bound;
+    kiln_array *low = kiln_min(cell->value, KILN_ALL), *high = kiln_max(cell->value, KILN_ALL);
+    if (kiln_eval(low, high) != KILN_OK || kiln_item_i64(low, &least) != KILN_OK ||
+        kiln_item_i64(high, &greatest) != KILN_OK)
+        kiln_af_fail();
+    return cell->bound = least >= 0 && greatest < INT64_MAX ? greatest + 1 : UNBOUNDED;
+}
+
 /* Along one axis. Past either edge lie repeats of the array's mirror image. */
 static kiln_array *read_positions(af_array handle, int64_t length)
 {
-    const kiln_af_cell *cell = kiln_af_cell_of(handle);
+    kiln_af_cell *cell = cell_of(handle);
     if (!cell || !kiln_af_takes(cell->value, INTEGER | FLOAT, AF_ERR_ARG))
         return NULL;
     kiln_array *given = cell->value;
-    if (cell->bound > 0 && cell->bound <= length)
+    int64_t bound = bound_of(cell);
+    if (bound > 0 && bound <= length)
         return kiln_flatten(given);
-    bool narrow = holds(given, TYPE(I32)) && length <= INT32_MAX;
+    bool narrow = holds(given, INTEGER & ~(TYPE(U32) | TYPE(I64) | TYPE(U64))) && length <= INT32_MAX;
     kiln_array *position = kiln_flatten(as_type(given, narrow ? KILN_I32 : KILN_I64));
     kiln_array *rest = kiln_remainder(position, length);
     return kiln_where(kiln_equal(rest, position), rest, kiln_sub(length - 1, rest));
 }
 
 /* Dimensions that the index does not reach are taken whole, or as their first element. */
-static bool read_index(selection *chosen, kiln_array *x, dim_t ndims, const af_index_t *indices,
+static bool read_index(selection *chosen, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices,
                        bool rest_whole)
 {
-    if (!x || !GIVEN(indices) ||
+    if (!GIVEN(indices) ||
         !REQUIRE(ndims > 0 && ndims <= AF_MAX_DIMS, AF_ERR_ARG, "there are %lld indices, not 1 to 4", ndims))
         return false;
-    *chosen = (selection){ndims == 1 ? column_of(x) : x, {.count = AF_MAX_DIMS}, {.rank = AF_MAX_DIMS}, 0};
+    chosen->array = cell->value;
+    chosen->form = cell->form;
+    chosen->arrays = 0;
+    if (ndims == 1 && cell->form.dims[0] != elements_of(cell->form.dims)) {
+        chosen->array = column_of(cell->value);
+        memcpy(chosen->form.dims, (dim_t[]){elements_of(cell->form.dims), 1, 1, 1}, sizeof chosen->form.dims);
+    }
     for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
         af_index_t index = dim < ndims ? indices[dim] : span;
-        int64_t length = size_of(chosen->array, dim), *count = &chosen->shape.size[axis_of(dim)];
-        kiln_subscript *subscript = &chosen->index.item[axis_of(dim)];
+        dim_t *count = &chosen->form.dims[dim], length = *count;
+        kiln_subscript *subscript = &chosen->subscripts[axis_of(dim)];
         if (index.isSeq) {
             if (!read_sequence(index.idx.seq, dim < ndims || rest_whole ? length : length > 0, subscript,
                                count))
@@ -87,31 +111,51 @@ static bool any_array(dim_t ndims, const af_index_t *indices)
     return false;
 }
 
+/* Only the subscripts that count are filled in: an index is large, and most of it unused. */
+static const kiln_index *as_index(kiln_index *index, const selection *chosen)
+{
+    index->count = AF_MAX_DIMS;
+    memcpy(index->item, chosen->subscripts, sizeof chosen->subscripts);
+    return index;
+}
+
 static kiln_array *selected(const selection *chosen)
 {
-    kiln_index ranges = chosen->index;
-    for (int axis = 0; axis < AF_MAX_DIMS; axis++)
+    kiln_index ranges;
+    as_index(&ranges, chosen);
+    for (int axis = 0; chosen->arrays > 0 && axis < AF_MAX_DIMS; axis++)
         if (ranges.item[axis].array)
             ranges.item[axis] = KILN_WHOLE;
     kiln_array *result = kiln_slice(chosen->array, ranges);
-    for (int axis = 0; axis < AF_MAX_DIMS; axis++)
-        if (chosen->index.item[axis].array)
-            result = kiln_take(result, chosen->index.item[axis].array, axis);
+    for (int axis = 0; chosen->arrays > 0 && axis < AF_MAX_DIMS; axis++)
+        if (chosen->subscripts[axis].array)
+            result = kiln_take(result, chosen->subscripts[axis].array, axis);
     return result;
+}
+
+/* The mask, in the shape of `x`, if the index is only af_where's promise of positions in an array as large.
+ */
+static kiln_array *lone_mask(const kiln_array *x, dim_t ndims, const af_index_t *indices)
+{
+    kiln_array *mask =
+        x && indices && ndims == 1 && !indices->isSeq ? kiln_af_promised_mask(peek(indices->idx.arr)) : NULL;
+    if (!mask || kiln_size(mask) != kiln_size(x) || is_empty(x) || kiln_device_of(mask) != kiln_device_of(x))
+        return NULL;
+    return kiln_reshape(as_type(mask, KILN_BOOL), kiln_shape_of(x));
 }
 
 static bool give_selection(af_array *out, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices)
 {
     selection chosen;
-    kiln_array *x = cell ? cell->value : NULL;
-    if (is_empty(x))
+    kiln_array *x = value_in(cell), *mask = lone_mask(x, ndims, indices);
+    if (mask)
+        return kiln_af_give(out, column_of(kiln_filter(x, mask)));
+    if (!x || elements_of(cell->form.dims) == 0)
         return kiln_af_give(out, column_of(x));
-    if (!read_index(&chosen, x, ndims, indices, any_array(ndims, indices)) ||
-        !kiln_af_give(out, selected(&chosen)))
+    if (!read_index(&chosen, cell, ndims, indices, any_array(ndims, indices)) ||
+        !kiln_af_give_formed(out, selected(&chosen), &chosen.form))
         return false;
-    kiln_af_slice slice = {.parent = cell, .flat = ndims == 1};
-    memcpy(slice.ranges, chosen.index.item, sizeof slice.ranges);
-    if (chosen.arrays > 0 || kiln_af_link(kiln_af_cell_of(*out), slice))
+    if (chosen.arrays > 0 || kiln_af_link(peek(*out), cell, ndims == 1, chosen.subscripts))
         return true;
     af_release_array(*out);
     *out = NULL;
@@ -129,16 +173,20 @@ static const af_index_t *as_indices(af_index_t *indices, unsigned ndims, const a
 af_err af_index(af_array *out, af_array in, unsigned ndims, const af_seq *sequences)
 {
     af_index_t indices[AF_MAX_DIMS];
-    return CALL(give_selection(out, kiln_af_cell_of(in), ndims, as_indices(indices, ndims, sequences)));
+    return CALL(give_selection(out, cell_of(in), ndims, as_indices(indices, ndims, sequences)));
 }
 
 af_err af_index_gen(af_array *out, af_array in, dim_t ndims, const af_index_t *indices)
 {
-    return CALL(give_selection(out, kiln_af_cell_of(in), ndims, indices));
+    return CALL(give_selection(out, cell_of(in), ndims, indices));
 }
 
 static kiln_array *lookup(kiln_array *x, af_array handle, unsigned dim)
 {
+    kiln_array *mask =
+        dim == 0 && kiln_af_rank(x) == 1 ? lone_mask(x, 1, &(af_index_t){.idx.arr = handle}) : NULL;
+    if (mask)
+        return column_of(kiln_filter(x, mask));
     const kiln_array *positions = value_of(handle);
     if (is_empty(positions))
         return nothing_beside(x, kiln_dtype_of(x));
@@ -158,8 +206,8 @@ af_err af_lookup(af_array *out, af_array in, af_array positions, unsigned dim)
 static void cross(selection *chosen)
 {
     for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
-        kiln_subscript *subscript = &chosen->index.item[axis_of(dim)];
-        kiln_shape line = line_along(dim, chosen->shape.size[axis_of(dim)]);
+        kiln_subscript *subscript = &chosen->subscripts[axis_of(dim)];
+        kiln_shape line = line_along(dim, chosen->form.dims[dim]);
         *subscript = kiln_subscript_array(
             subscript->array ? kiln_reshape(subscript->array, line)
                              : kiln_add(kiln_mul(kiln_af_iota_beside(chosen->array, line), subscript->step),
@@ -168,39 +216,67 @@ static void cross(selection *chosen)
 }
 
 /* One element serves any selection, and a vector one that is a vector in another direction. */
-static kiln_array *fitted(kiln_array *values, kiln_shape shape)
+static kiln_array *fitted(kiln_af_cell *cell, const dim_t *dims)
 {
-    if (kiln_size(values) == 1 || kiln_af_equal_shapes(kiln_shape_of(values), shape))
-        return values;
+    if (elements_of(cell->form.dims) == 1 || same_sizes(cell->form.dims, dims))
+        return narrowest(cell);
+    kiln_array *values = value_in(cell);
     for (int dim = 0; dim < AF_MAX_DIMS && kiln_af_is_vector(values); dim++)
-        if (kiln_af_equal_shapes(line_along(dim, kiln_size(values)), shape))
-            return kiln_reshape(values, shape);
-    kiln_af_refuse(AF_ERR_SIZE, "the index selects %s, but the values are %s", kiln_af_dims_text(shape).text,
-                   DIMS_TEXT(values));
+        if (kiln_af_equal_shapes(line_along(dim, kiln_size(values)), shape_from(dims)))
+            return kiln_reshape(values, shape_from(dims));
+    kiln_af_refuse(AF_ERR_SIZE, "the index selects %s, but the values are %s",
+                   kiln_af_dims_text(shape_from(dims)).text, DIMS_TEXT(values));
     return NULL;
 }
 
-static kiln_array *assigned(kiln_array *x, dim_t ndims, const af_index_t *indices, kiln_array *values)
+static bool can_take(kiln_af_cell *target, kiln_af_cell *values, bool by_arrays)
+{
+    if (target->form.dtype == values->form.dtype)
+        return true;
+    return by_arrays ? kiln_af_same_type(target->value, value_in(values), AF_ERR_ARG)
+                     : kiln_af_takes(value_in(values), holds(target->value, COMPLEX) ? ANY_TYPE : REAL,
+                                     AF_ERR_TYPE);
+}
+
+static kiln_array *assigned(kiln_af_cell *target, dim_t ndims, const af_index_t *indices,
+                            kiln_af_cell *source)
 {
     selection chosen;
-    if (!x || !values)
-        return NULL;
-    if (is_empty(values) || (is_empty(x) && any_array(ndims, indices)))
-        return x;
-    if (!read_index(&chosen, x, ndims, indices, false) ||
-        !(chosen.arrays ? kiln_af_same_type(x, values, AF_ERR_ARG)
-                        : kiln_af_takes(values, holds(x, COMPLEX) ? ANY_TYPE : REAL, AF_ERR_TYPE)))
+    kiln_index index;
+    if (elements_of(source->form.dims) == 0 ||
+        (elements_of(target->form.dims) == 0 && any_array(ndims, indices)))
+        return target->value;
+    if (!read_index(&chosen, target, ndims, indices, false) || !can_take(target, source, chosen.arrays > 0))
         return NULL;
     if (chosen.arrays > 1)
         cross(&chosen);
-    values = fitted(values, chosen.shape);
-    return values ? kiln_reshape(kiln_set(chosen.array, chosen.index, values), kiln_shape_of(x)) : NULL;
+    kiln_array *values = fitted(source, chosen.form.dims);
+    kiln_array *changed =
+        values ? kiln_set(able_to_hold(chosen.array, values), *as_index(&index, &chosen), values) : NULL;
+    return chosen.array == target->value ? changed : kiln_reshape(changed, shape_from(target->form.dims));
+}
+
+/* One value under a mask is a choice, which fuses. NULL, with no error, for any other assignment. */
+static kiln_array *assigned_by_mask(kiln_array *x, dim_t ndims, const af_index_t *indices,
+                                    const kiln_af_cell *values)
+{
+    bool uniform = is_constant(values) && values->form.dtype == kiln_dtype_of(x) &&
+                   values->form.dims[0] == elements_of(values->form.dims);
+    kiln_array *mask = uniform ? lone_mask(x, ndims, indices) : NULL;
+    int64_t count = 1;
+    if (mask && values->form.dims[0] > 1 && kiln_item_i64(kiln_count(mask, KILN_ALL), &count) != KILN_OK)
+        kiln_af_fail();
+    return mask && count == values->form.dims[0] ? kiln_set(x, KILN_INDEX(mask), values->number) : NULL;
 }
 
 static bool assign(af_array *out, af_array lhs, dim_t ndims, const af_index_t *indices, af_array rhs)
 {
-    kiln_array *result = GIVEN(out) ? assigned(value_of(lhs), ndims, indices, value_of(rhs)) : NULL;
-    return result && (*out == lhs ? kiln_af_write(kiln_af_cell_of(lhs), result) : kiln_af_give(out, result));
+    kiln_af_cell *target = GIVEN(out) ? cell_of(lhs) : NULL, *source = formed(rhs);
+    if (!target || !source)
+        return false;
+    kiln_array *result = assigned_by_mask(target->value, ndims, indices, source);
+    result = result ? result : assigned(target, ndims, indices, source);
+    return *out == lhs ? kiln_af_write(target, result) : kiln_af_give(out, result);
 }
 
 af_err af_assign_seq(af_array *out, af_array lhs, unsigned ndims, const af_seq *sequences, af_array rhs)

@@ -47,7 +47,7 @@ af_err af_lu(af_array *lower, af_array *upper, af_array *pivot, af_array in)
 /* Replaces a matrix with its packed factors, and hands out the vector that goes with them. */
 static bool store_factors(af_array in, const kiln_array *factors, af_array *out, const kiln_array *vector)
 {
-    return vector && GIVEN(out) && kiln_af_write(kiln_af_cell_of(in), transposed(factors)) &&
+    return vector && GIVEN(out) && kiln_af_write(cell_of(in), transposed(factors)) &&
            kiln_af_give(out, column_of(vector));
 }
 
@@ -102,7 +102,7 @@ static bool cholesky_in_place(int *info, af_array in, bool upper)
     kiln_array *factor = cholesky(info, matrix(in, SQUARE), upper);
     if (!factor || is_empty(factor))
         return factor != NULL;
-    return kiln_af_write(kiln_af_cell_of(in),
+    return kiln_af_write(cell_of(in),
                          kiln_add(factor, upper ? kiln_triu(value_of(in), 1) : kiln_tril(value_of(in), -1)));
 }
 

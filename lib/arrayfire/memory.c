@@ -75,20 +75,21 @@ static loan *lend(kiln_array **variable, bool allocated)
 
 static kiln_af_cell *locked(af_array array)
 {
-    kiln_af_cell *cell = kiln_af_cell_of(array);
-    if (!cell || (cell->is_lent && cell->handles == 1) || is_empty(cell->value))
+    kiln_af_cell *cell = cell_of(array);
+    if (!cell || (cell->traits & LENT && cell->handles == 1) || is_empty(cell->value))
         return cell;
     cell = kiln_af_detach(array);
-    const loan *made = cell ? lend(&cell->value, false) : NULL;
+    if (!cell)
+        return NULL;
+    kiln_af_forget(cell);
+    kiln_array *variable = cell->value;
+    const loan *made = lend(&variable, false);
     if (!made)
         return NULL;
     if (cell->loan != made->pointer)
         end_loan(take_loan(cell->loan));
     cell->loan = made->pointer;
-    cell->is_lent = true;
-
-    cell->is_constant = false;
-    cell->bound = 0;
+    cell->traits |= LENT;
     kiln_af_unlink(cell);
     return cell;
 }
@@ -99,7 +100,7 @@ static bool unlock(kiln_af_cell *cell)
         return false;
     end_loan(take_loan(cell->loan));
     cell->loan = NULL;
-    cell->is_lent = false;
+    cell->traits &= ~(unsigned)LENT;
     return true;
 }
 
@@ -120,14 +121,14 @@ af_err af_get_device_ptr(void **pointer, af_array array)
     }                                                                                                        \
     af_err unlock_name(af_array array)                                                                       \
     {                                                                                                        \
-        return CALL(unlock(kiln_af_cell_of(array)));                                                         \
+        return CALL(unlock(cell_of(array)));                                                                 \
     }
 LOCKS(af_lock_array, af_unlock_array)
 LOCKS(af_lock_device_ptr, af_unlock_device_ptr)
 
 af_err af_is_locked_array(bool *result, af_array array)
 {
-    return CALL(kiln_af_cell_of(array) && PUT(result, kiln_af_cell_of(array)->loan != NULL));
+    return CALL(cell_of(array) && PUT(result, cell_of(array)->loan != NULL));
 }
 
 /* The first form of the call gives OpenCL programs a cl::Buffer *, which is a pointer to a cl_mem. */
@@ -301,7 +302,7 @@ af_err af_create_strided_array(af_array *out, const void *data, dim_t offset, un
  * receives whether they lie in order with no gaps. */
 static bool locate(af_array array, kiln_memory *memory, bool *linear)
 {
-    kiln_af_cell *cell = kiln_af_cell_of(array);
+    kiln_af_cell *cell = cell_of(array);
     if (!cell || kiln_get_memory(cell->value, memory) != KILN_OK)
         return false;
     bool ascending = true;
@@ -353,7 +354,7 @@ af_err af_get_raw_ptr(void **pointer, af_array array)
 
 af_err af_is_owner(bool *result, af_array array)
 {
-    return CALL(kiln_af_cell_of(array) && PUT(result, !kiln_af_cell_of(array)->slice));
+    return CALL(cell_of(array) && PUT(result, !cell_of(array)->slice));
 }
 
 af_err af_device_gc(void)

@@ -1,5 +1,6 @@
 /* Scans, differences, sorts and sets, from ArrayFire's group "algorithm". */
 #include "convention.h"
+#include "promise.h"
 
 /* `keys` is NULL for a plain scan. */
 static kiln_array *scan(const af_array *keys, kiln_array *x, int dim, af_binary_op operation, bool inclusive)
@@ -27,7 +28,7 @@ static kiln_array *scan(const af_array *keys, kiln_array *x, int dim, af_binary_
 
 af_err af_accum(af_array *out, af_array in, int dim)
 {
-    return ANSWER(out, scan(NULL, value_of(in), dim, AF_BINARY_ADD, true));
+    return ANSWER(out, scan(NULL, b8_as_truth(value_of(in)), dim, AF_BINARY_ADD, true));
 }
 
 af_err af_scan(af_array *out, af_array in, int dim, af_binary_op operation, bool inclusive)
@@ -45,7 +46,9 @@ static kiln_array *differences(kiln_array *x, int order, int dim)
 {
     if (!valid_dim(dim))
         return NULL;
-    return size_of(x, dim) <= order ? nothing_beside(x, kiln_dtype_of(x)) : kiln_diff(x, order, axis_of(dim));
+    if (size_of(x, dim) <= order)
+        return nothing_beside(x, kiln_dtype_of(x));
+    return kiln_diff(is_b8(x) ? as_bytes(x) : x, order, axis_of(dim));
 }
 
 af_err af_diff1(af_array *out, af_array in, int dim)
@@ -58,17 +61,9 @@ af_err af_diff2(af_array *out, af_array in, int dim)
     return ANSWER(out, differences(value_of(in), 2, dim));
 }
 
-static bool give_nonzero(af_array *out, const kiln_array *x)
-{
-    if (!kiln_af_give(out, column_of(kiln_cast(kiln_nonzero(x), KILN_U32))))
-        return false;
-    kiln_af_cell_of(*out)->bound = kiln_size(x);
-    return true;
-}
-
 af_err af_where(af_array *out, af_array in)
 {
-    return CALL(give_nonzero(out, value_of(in)));
+    return CALL(kiln_af_promise_positions(out, value_of(in)));
 }
 
 static kiln_direction direction_of(bool ascending)
@@ -91,10 +86,8 @@ af_err af_sort(af_array *out, af_array in, unsigned dim, bool ascending)
 static bool sort_pairs(af_array *keys_out, af_array *values_out, kiln_array *keys, kiln_array *values,
                        unsigned dim, bool ascending)
 {
-    if (!sortable(keys, dim) || !kiln_af_same_dims(keys, values, AF_ERR_SIZE))
-        return false;
-    values = kiln_sort_by_key(keys, values, axis_of(dim), direction_of(ascending), &keys);
-    return give_two(keys_out, keys, values_out, values);
+    return sortable(keys, dim) && kiln_af_same_dims(keys, values, AF_ERR_SIZE) &&
+           kiln_af_promise_sort(keys_out, values_out, keys, values, (int)dim, direction_of(ascending));
 }
 
 af_err af_sort_by_key(af_array *keys_out, af_array *values_out, af_array keys, af_array values, unsigned dim,

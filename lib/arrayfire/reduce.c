@@ -1,5 +1,6 @@
 /* Reductions along a dimension, over a whole array and by key, from ArrayFire's group "algorithm". */
 #include "convention.h"
+#include "promise.h"
 
 #include <math.h>
 
@@ -17,7 +18,10 @@ static kiln_array *without_nan(kiln_array *x, double instead)
 static kiln_array *merit(kiln_array *x, fold kind)
 {
     x = holds(x, COMPLEX) ? kiln_abs(x) : x;
-    return !holds(x, FLOAT) ? x : kind == MIN ? kiln_fmin(x, INFINITY) : kiln_fmax(x, -INFINITY);
+    if (!holds(x, FLOAT))
+        return x;
+    return kind == MIN ? kiln_where(kiln_less(x, INFINITY), x, INFINITY)
+                       : kiln_where(kiln_greater(x, -INFINITY), x, -INFINITY);
 }
 
 /* Of equals, the least is the last and the greatest is the first. */
@@ -25,8 +29,10 @@ static kiln_array *position_of(kiln_array *x, fold kind, int dim)
 {
     if (kind == MAX)
         return kiln_argmax(merit(x, kind), along(dim));
+    kiln_array *from_end = kiln_argmin(kiln_flip(merit(x, kind), KILN_AXIS(axis_of(dim))), along(dim));
+    /* Arithmetic in 64 bits would halve the lanes of the whole kernel. */
     return kiln_sub(size_of(x, dim) - 1,
-                    kiln_argmin(kiln_flip(merit(x, kind), KILN_AXIS(axis_of(dim))), along(dim)));
+                    size_of(x, dim) <= UINT32_MAX ? kiln_cast(from_end, KILN_U32) : from_end);
 }
 
 static kiln_array *extreme(kiln_array *x, fold kind, int dim)
@@ -43,7 +49,7 @@ static kiln_array *extreme(kiln_array *x, fold kind, int dim)
 static kiln_dtype result_type(const kiln_array *x, fold kind)
 {
     kiln_dtype dtype = kiln_dtype_of(x);
-    if (kind == SUM || (kind == PRODUCT && dtype != KILN_BOOL))
+    if (kind == SUM || (kind == PRODUCT && !is_b8(x)))
         return kiln_af_widened(dtype);
     return kind == COUNT ? KILN_U32 : kind == MIN || kind == MAX ? dtype : KILN_BOOL;
 }
@@ -58,7 +64,7 @@ static kiln_array *folded_wide(kiln_array *x, fold kind, int dim)
                                                                               [ANY_TRUE] = kiln_any};
     if (kind == MIN || kind == MAX)
         return extreme(x, kind, dim);
-    return functions[kind](holds(x, TYPE(F16)) ? kiln_cast(x, KILN_F32) : x,
+    return functions[kind](holds(x, TYPE(F16)) ? kiln_cast(x, KILN_F32) : b8_as_truth(x),
                            dim == WHOLE ? EVERY_DIM : along(dim));
 }
 
@@ -94,12 +100,20 @@ static kiln_array *complex_extremes(kiln_array *keys, kiln_array *x, fold kind, 
                                 axis_of(dim));
 }
 
-static bool reduce_by_key(af_array *keys_out, af_array *values_out, kiln_array *keys, kiln_array *x,
-                          fold kind, int dim)
+/* Keys and values that are still to be sorted are grouped instead. */
+static bool reduce_by_key(af_array *keys_out, af_array *values_out, af_array given_keys,
+                          af_array given_values, fold kind, int dim, const double *for_nan)
 {
     static const kiln_combiner combiners[] = {
         [SUM] = KILN_SUM,   [PRODUCT] = KILN_PRODUCT, [MIN] = KILN_MIN,     [MAX] = KILN_MAX,
         [COUNT] = KILN_SUM, [ALL_TRUE] = KILN_MIN,    [ANY_TRUE] = KILN_MAX};
+    kiln_array *keys = NULL, *x = NULL;
+    kiln_af_cell *cell = peek(given_values);
+    bool grouped = cell && !is_among(cell->form.dtype, COMPLEX) &&
+                   kiln_af_promised_sort(peek(given_keys), cell, dim, &keys, &x);
+    if (!grouped)
+        keys = value_of(given_keys), x = value_in(cell);
+    x = for_nan ? without_nan(x, *for_nan) : x;
     if (!x || !valid_dim(dim) || !kiln_af_takes(keys, INTEGER, AF_ERR_TYPE) ||
         !REQUIRE(kiln_size(keys) == size_of(x, dim) && (kiln_af_is_vector(keys) || kiln_size(keys) == 1),
                  AF_ERR_ARG, "keys of dimensions %s do not match dimension %d of %s", DIMS_TEXT(keys), dim,
@@ -112,9 +126,9 @@ static bool reduce_by_key(af_array *keys_out, af_array *values_out, kiln_array *
     if (ordering && holds(x, COMPLEX))
         values = complex_extremes(keys, x, kind, dim, &run_keys);
     else
-        values = kiln_reduce_by_key(keys,
-                                    ordering ? merit(x, kind) : as_type(x, kind == COUNT ? KILN_BOOL : dtype),
-                                    axis_of(dim), combiners[kind], &run_keys);
+        values = (grouped ? kiln_group_by : kiln_reduce_by_key)(
+            keys, ordering ? merit(x, kind) : as_type(b8_as_truth(x), kind == COUNT ? KILN_BOOL : dtype),
+            axis_of(dim), combiners[kind], &run_keys);
     return give_two(keys_out, column_of(run_keys), values_out, as_type(values, dtype));
 }
 
@@ -134,7 +148,7 @@ static bool reduce_by_key(af_array *keys_out, af_array *values_out, kiln_array *
     af_err af_##name##_by_key(af_array *keys_out, af_array *values_out, af_array keys, af_array values,      \
                               int dim)                                                                       \
     {                                                                                                        \
-        return CALL(reduce_by_key(keys_out, values_out, value_of(keys), value_of(values), kind, dim));       \
+        return CALL(reduce_by_key(keys_out, values_out, keys, values, kind, dim, NULL));                     \
     }
 REDUCTION(sum, SUM)
 REDUCTION(product, PRODUCT)
@@ -160,8 +174,7 @@ REDUCTION(any_true, ANY_TRUE)
     af_err af_##name##_by_key_nan(af_array *keys_out, af_array *values_out, af_array keys, af_array values,  \
                                   int dim, double instead)                                                   \
     {                                                                                                        \
-        return CALL(reduce_by_key(keys_out, values_out, value_of(keys),                                      \
-                                  without_nan(value_of(values), instead), kind, dim));                       \
+        return CALL(reduce_by_key(keys_out, values_out, keys, values, kind, dim, &instead));                 \
     }
 REPLACING_NAN(sum, SUM)
 REPLACING_NAN(product, PRODUCT)

@@ -21,6 +21,7 @@ CASE(arithmetic)
     WANT_COLUMN(OP(rem, COLUMN(f32, 7, 6, 2, -5), COLUMN(f32, 4, 4, 4, 4)), f32, -1, -2, 2, -1);
     WANT_COLUMN(OP(root, COLUMN(s32, 3, 2), COLUMN(s32, 125, 8)), s32, 5, 2);
     WANT_COLUMN(BY(pow, COLUMN(f32, 3, -2), 2), f32, 9, 4);
+    WANT_COLUMN(BY(pow, COLUMN(s32, 3, -2), 3), s32, 27, -8);
     WANT_COLUMN(AF(round, COLUMN(f32, 0.5, -2.5, 0.49999997)), f32, 1, -3, 0);
     WANT_COLUMN(AF(sign, COLUMN(s32, -4, 0, 4)), f32, 1, 0, 0);
     WANT_COLUMN(AF(abs, COLUMN(s16, -4)), f32, 4);
@@ -164,6 +165,115 @@ CASE(constants_tiles_and_live_handles_cost_nothing)
     assert_int_equal(kiln_get_counters().bytes_stored - before.bytes_stored, 300 * sizeof(float));
 }
 
+CASE(a_b8_is_a_byte)
+{
+    af_array a = COLUMN(b8, 1, 1, 0), votes = OP(add, a, COLUMN(b8, 1, 0, 0));
+    af_array bytes = AF(create_array, ((char[]){0, 7, -2}), 1, DIMS(3), b8);
+    WANT_COLUMN(votes, b8, 2, 1, 0);
+    WANT_COLUMN(BY(eq, votes, 2), b8, 1, 0, 0);
+    WANT_COLUMN(AF(sum, bytes, 0), u32, 2);
+    WANT_COLUMN(AF(accum, bytes, 0), u32, 0, 1, 2);
+    WANT_COLUMN(AF(max, bytes, 0), b8, 7);
+    WANT_COLUMN(AF(join, 0, AF(flip, bytes, 0), a), b8, -2, 7, 0, 1, 1, 0);
+    WANT_COLUMN(AF(select, bytes, COLUMN(s8, 1, 2, 3), COLUMN(s8, 4, 5, 6)), s8, 4, 2, 3);
+    WANT_COLUMN(OP(add, bytes, COLUMN(s8, 1)), s8, 1, 8, -1);
+    WANT_COLUMN(AF(cast, bytes, s8), s8, 0, 7, -2);
+    WANT_COLUMN(AF(cast, COLUMN(s8, 0, 5), b8), b8, 0, 1);
+    WANT_COLUMN(AF(diff1, a, 0), b8, 0, -1);
+    WANT_COLUMN(AF(select_scalar_r, a, a, 9), b8, 1, 1, 9);
+    must(af_assign_seq(&a, a, 1, &(af_seq){1, 1, 1}, AF(constant, 3, 1, DIMS(1), b8)));
+    WANT_COLUMN(a, b8, 1, 3, 0);
+}
+
+CASE(a_locked_array_is_read_at_the_call_and_written_in_place)
+{
+    af_backend backend = AF_BACKEND_DEFAULT;
+    must(af_get_active_backend(&backend));
+    if (backend != AF_BACKEND_CPU)
+        skip();
+    af_array a = COLUMN(f32, 3, 0, 1), values = NULL;
+    float *elements = NULL;
+    must(af_get_device_ptr((void **)&elements, a));
+    af_array total = AF(sum, a, 0), positions = AF(where, a), flipped = AF(flip, a, 0);
+    AF(sort_by_key, &values, a, a, 0, true);
+    elements[1] = 5;
+    must(af_assign_seq(&a, a, 1, &(af_seq){0, 1, 1}, AF(index, a, 1, &(af_seq){1, 2, 1})));
+    assert_memory_equal(elements, ((float[]){5, 1, 1}), 3 * sizeof *elements);
+    must(af_unlock_array(a));
+    WANT_COLUMN(a, f32, 5, 1, 1);
+    WANT_COLUMN(total, f32, 4);
+    WANT_COLUMN(positions, u32, 0, 2);
+    WANT_COLUMN(flipped, f32, 1, 0, 3);
+    WANT_COLUMN(finished(values), f32, 0, 1, 3);
+}
+
+CASE(constants_and_tiles_are_arrays_like_any_other)
+{
+    af_array row = ARRAY(f32, DIMS(1, 2), 1, 2), tiles = AF(tile, row, 2, 1, 1, 1), two = number(2, tiles);
+    WANT(OP(sub, two, AF(sqrt, squared(tiles))), f32, DIMS(2, 2), 1, 1, 0, 0);
+    WANT(AF(tile, tiles, 1, 2, 1, 1), f32, DIMS(2, 4), 1, 1, 2, 2, 1, 1, 2, 2);
+    WANT(AF(sum, OP(mul, two, two), 0), f32, DIMS(1, 2), 8, 8);
+    WANT_COLUMN(OP(div, AF(constant, 7, 1, DIMS(2), s32), COLUMN(s32, 2, -2)), s32, 3, -3);
+    WANT_COLUMN(BY(add, COLUMN(u8, 200), 356), u8, 44);
+    must(af_assign_seq(&tiles, tiles, 1, &(af_seq){0, 0, 1}, COLUMN(f32, 9)));
+    must(af_assign_seq(&two, two, 1, &(af_seq){3, 3, 1}, COLUMN(f32, 0)));
+    WANT(OP(add, tiles, two), f32, DIMS(2, 2), 11, 3, 4, 2);
+    WANT(row, f32, DIMS(1, 2), 1, 2);
+}
+
+static af_index_t *where(af_index_t *index, af_array mask)
+{
+    *index = (af_index_t){.idx.arr = AF(where, mask)};
+    return index;
+}
+
+CASE(an_index_by_where_stores_no_positions)
+{
+    af_index_t index;
+    af_array x = grid(), out = NULL;
+    uint64_t before = kiln_get_counters().bytes_stored;
+    af_array large = AF(index_gen, x, 1, where(&index, BY(gt, x, 3)));
+    assert_in_range(kiln_get_counters().bytes_stored - before, 0, 3 * sizeof(float) + sizeof(int));
+    WANT_COLUMN(large, f32, 4, 5, 6);
+    WANT(AF(assign_gen, x, 1, &index, number(0, large)), f32, DIMS(2, 3), 1, 2, 3, 0, 0, 0);
+    WANT_ERROR(af_assign_gen(&out, x, 1, &index, AF(constant, 0, 1, DIMS(2), f32)), AF_ERR_SIZE,
+               "selects [3 ");
+    must(af_assign_gen(&x, x, 1, where(&index, BY(lt, x, 3)), COLUMN(f32, 8, 9)));
+    WANT(x, f32, DIMS(2, 3), 8, 9, 3, 4, 5, 6);
+    WANT_COLUMN(index.idx.arr, u32, 0, 1);
+    WANT_COLUMN(AF(index_gen, x, 1, where(&index, COLUMN(s32, 0, 4))), f32, 9);
+    for (int many = 1; many < 12; many++)
+        WANT_COLUMN(AF(lookup, COLUMN(s32, 4, many), where(&index, COLUMN(s32, 0, 1))->idx.arr, 0), s32,
+                    many);
+}
+
+CASE(a_reduction_by_sorted_keys_sorts_nothing)
+{
+    af_array values = NULL, sums = NULL, counts = NULL;
+    af_array keys = AF(sort_by_key, &values, COLUMN(s32, 7, -2, 7, 3), COLUMN(f32, 1, 2, -1, NAN), 0, true);
+    assert_int_equal(length(finished(values), 0), 4);
+    WANT_COLUMN(AF(sum_by_key_nan, &sums, keys, values, 0, 5), s32, -2, 3, 7);
+    WANT_COLUMN(finished(sums), f32, 2, 5, 0);
+    AF(count_by_key, &counts, keys, values, 0);
+    WANT_COLUMN(finished(counts), u32, 1, 1, 2);
+    WANT_COLUMN(values, f32, 2, NAN, 1, -1);
+    WANT_COLUMN(keys, s32, -2, 3, 7, 7);
+    keys = AF(sort_by_key, &values, COLUMN(u32, 1, 2, 1), COLUMN(s32, 3, 4, 5), 0, false);
+    WANT_COLUMN(AF(max_by_key, &sums, keys, finished(values), 0), u32, 2, 1);
+    WANT_COLUMN(finished(sums), s32, 4, 5);
+}
+
+CASE(many_positions_are_mirrored_like_few)
+{
+    af_array positions = AF(tile, COLUMN(s32, 2, 0), 2500, 1, 1, 1);
+    must(af_eval(positions));
+    assert_true(SCALAR(sum_all, AF(lookup, COLUMN(s32, 7, 8, 9), positions, 0)) == 2500 * 16);
+    assert_true(SCALAR(sum_all, AF(lookup, COLUMN(s32, 7, 8), positions, 0)) == 2500 * 15);
+    must(af_write_array(positions, (int[]){-2}, sizeof(int), afHost));
+    must(af_eval(positions));
+    assert_true(SCALAR(sum_all, AF(lookup, COLUMN(s32, 7, 8, 9, 6), positions, 0)) == 2500 * 16 - 1);
+}
+
 /* ArrayFire 3.10 drew these. */
 CASE(the_default_stream)
 {
@@ -214,6 +324,7 @@ CASE(statistics)
     WANT_COLUMN(AF(var_weighted, x, weights, 0), f32, 5.1875);
     WANT_COLUMN(AF(median, x, 0), f32, 2.5);
     WANT_COLUMN(AF(cov_v2, x, x, AF_VARIANCE_DEFAULT), f32, 3.5);
+    WANT(AF(cov_v2, grid(), grid(), AF_VARIANCE_DEFAULT), f32, DIMS(1, 3), 4.25, 0.25, 4.25);
     WANT_COLUMN(AF(topk, &positions, x, 2, -1, AF_TOPK_DEFAULT), s32, 6, 3);
     WANT_COLUMN(finished(positions), u32, 3, 2);
 }
@@ -265,5 +376,9 @@ CASE(signals)
 TEST_PROGRAM(TEST(arithmetic), TEST(reductions_scans_and_sorts), TEST(rearranging), TEST(indexing),
              TEST(retained_handles_see_writes_and_expressions_do_not),
              TEST(an_output_that_is_a_slice_changes_its_parent), TEST(a_lent_pointer_is_the_array_s_alone),
-             TEST(constants_tiles_and_live_handles_cost_nothing), TEST(the_default_stream),
-             TEST(files_and_text), TEST(statistics), TEST(linear_algebra), TEST(signals))
+             TEST(constants_tiles_and_live_handles_cost_nothing), TEST(a_b8_is_a_byte),
+             TEST(a_locked_array_is_read_at_the_call_and_written_in_place),
+             TEST(constants_and_tiles_are_arrays_like_any_other), TEST(an_index_by_where_stores_no_positions),
+             TEST(a_reduction_by_sorted_keys_sorts_nothing), TEST(many_positions_are_mirrored_like_few),
+             TEST(the_default_stream), TEST(files_and_text), TEST(statistics), TEST(linear_algebra),
+             TEST(signals))

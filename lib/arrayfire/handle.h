@@ -1,0 +1,173 @@
+/* Handles and the cells that they share, which make ArrayFire's mutable arrays out of Kiln's values.
+ *
+ * A cell always knows its form. Its value may have to be made first, since ArrayFire's API spells several
+ * things in two steps that Kiln does in one: a number as a constant, a broadcast as a tile, a filter as a
+ * list of positions, a grouping as a sort. The second step then looks at the cell, and never asks for the
+ * value. */
+#ifndef KILN_ARRAYFIRE_HANDLE_H
+#define KILN_ARRAYFIRE_HANDLE_H
+
+#include "call.h"
+
+#include <stdatomic.h>
+#include <sys/single_threaded.h>
+
+/* Traits of an array, which a call collects from all that it reads. */
+enum {
+    /* ArrayFire's b8 is a char. One that may hold more than 0 and 1 is an i8 here, and so is any i8 that a
+     * call makes from it, unless the call has met a true s8. */
+    BYTES_OF_B8 = 1,
+    TRUE_S8 = 2,
+    LENT = 4 /* the program holds a pointer to its elements, and may change them between calls */
+};
+
+typedef struct kiln_af_form {
+    dim_t dims[AF_MAX_DIMS];
+    kiln_device *device;
+    kiln_dtype dtype;
+} kiln_af_form;
+
+/* What retained handles share. A write replaces `value`, so earlier expressions keep theirs. */
+typedef struct kiln_af_cell {
+    kiln_array *_Atomic value; /* of rank 4; NULL until it is made from one of the next three */
+    kiln_array *narrow;        /* what it is a broadcast of, or NULL */
+    kiln_operand number;       /* what it holds everywhere, unless the kind is an array */
+    struct kiln_af_promise *_Atomic promise;
+    bool is_positions; /* it began as a promise of positions, so dimension 0 came with the value */
+    kiln_af_form form;
+    unsigned traits;
+    atomic_int handles;
+    atomic_int holders;          /* the slices of it, and one for all its handles */
+    struct kiln_af_slice *slice; /* where it was cut from, or NULL */
+    _Atomic int64_t bound;       /* if above 0, its elements are positions below this */
+    void *loan;                  /* the device pointer that the program holds, until it unlocks the array */
+} kiln_af_cell;
+
+/* A slice does not keep its parent's value alive, only the cell. */
+typedef struct kiln_af_slice {
+    kiln_af_cell *parent;
+    bool flat; /* the index is into the parent as one column */
+    kiln_subscript ranges[AF_MAX_DIMS];
+} kiln_af_slice;
+
+typedef struct kiln_af_handle {
+    kiln_af_cell *cell;
+    volatile uint64_t mark;
+} kiln_af_handle;
+
+/* Returns the count before. One thread needs no locked instruction. */
+static inline int add_to_count(atomic_int *count, int change)
+{
+    if (!__libc_single_threaded)
+        return atomic_fetch_add(count, change);
+    int before = atomic_load_explicit(count, memory_order_relaxed);
+    atomic_store_explicit(count, before + change, memory_order_relaxed);
+    return before;
+}
+
+/* Tells a live handle from most other pointers. */
+static const uint64_t LIVE = 0x4b696c6e41727261;
+
+/* Records why the pointer is not a handle. */
+void kiln_af_refuse_handle(af_array array) __attribute__((cold));
+
+/* The cell, whose value may not be made yet. NULL, with an error, for what is not a handle. */
+static inline kiln_af_cell *peek(af_array array)
+{
+    const kiln_af_handle *handle = array;
+    if (!handle || handle->mark != LIVE) {
+        kiln_af_refuse_handle(array);
+        return NULL;
+    }
+    kiln_af_this_call.met |= handle->cell->traits;
+    return handle->cell;
+}
+
+/* Gives a cell the value that it lacks, and returns that. */
+kiln_array *kiln_af_realise(kiln_af_cell *cell);
+
+static inline kiln_array *value_in(kiln_af_cell *cell)
+{
+    kiln_array *value = cell ? atomic_load_explicit(&cell->value, memory_order_acquire) : NULL;
+    return value || !cell ? value : kiln_af_realise(cell);
+}
+
+static inline kiln_array *value_of(af_array array)
+{
+    return value_in(peek(array));
+}
+
+/* The value, or a smaller array that broadcasts to it. */
+static inline kiln_array *narrowest(kiln_af_cell *cell)
+{
+    return cell && cell->narrow ? cell->narrow : value_in(cell);
+}
+
+/* The cell, with its value made. */
+static inline kiln_af_cell *cell_of(af_array array)
+{
+    kiln_af_cell *cell = peek(array);
+    return value_in(cell) ? cell : NULL;
+}
+
+/* The cell, with its form complete. */
+static inline kiln_af_cell *formed(af_array array)
+{
+    kiln_af_cell *cell = peek(array);
+    return cell && cell->is_positions && !value_in(cell) ? NULL : cell;
+}
+
+static inline bool is_constant(const kiln_af_cell *cell)
+{
+    return cell->number.kind != KILN_OPERAND_ARRAY;
+}
+
+/* Whether the i8 arrays of this call are ArrayFire's b8. */
+static inline bool i8_is_b8(void)
+{
+    return (kiln_af_this_call.met & (BYTES_OF_B8 | TRUE_S8)) == BYTES_OF_B8;
+}
+
+kiln_af_form kiln_af_form_of(const kiln_array *array);
+
+/* Makes a handle to a cell that has only a form, for the caller to complete. NULL on failure. */
+kiln_af_cell *kiln_af_give_cell(af_array *out, const kiln_af_form *form);
+
+/* Makes a handle to the array. */
+bool kiln_af_give(af_array *out, kiln_array *array);
+#define ANSWER(out, array) CALL(kiln_af_give(out, array))
+
+/* The same for a new array of a known form. It is consumed, so the call needs no scope. */
+bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *form);
+
+/* The same for the array broadcast to `dims`. */
+bool kiln_af_give_stretched(af_array *out, kiln_array *array, const dim_t *dims);
+
+/* Makes a handle for each of up to three arrays, or for none of them. */
+bool kiln_af_give_all(int count, af_array *const *outs, kiln_array *const *arrays);
+
+static inline bool give_two(af_array *first_out, kiln_array *first, af_array *second_out, kiln_array *second)
+{
+    return kiln_af_give_all(2, (af_array *[]){first_out, second_out}, (kiln_array *[]){first, second});
+}
+
+/* Records where a new cell's value was cut from, and forgets it. */
+bool kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges);
+void kiln_af_unlink(kiln_af_cell *cell);
+
+/* The handle's cell, once it has been given one of its own if it shared one. */
+kiln_af_cell *kiln_af_detach(af_array array);
+
+/* Drops what a cell knows about its elements beside its value, as they are about to change. */
+void kiln_af_forget(kiln_af_cell *cell);
+
+/* Replaces the cell's value with one of the same dimensions. A failure leaves it as it was. */
+bool kiln_af_store(kiln_af_cell *cell, kiln_array *array);
+
+/* The same for a call that works in place, so that the array which a slice was cut from changes too. */
+bool kiln_af_write(kiln_af_cell *cell, kiln_array *array);
+
+/* For an output that the caller may have made: writes into `*out`, or makes a handle if that is NULL. */
+bool kiln_af_fill(af_array *out, kiln_array *array);
+
+#endif
