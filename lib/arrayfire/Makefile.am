@@ -14,7 +14,7 @@ libaf_la_SOURCES = lib/arrayfire/approx.c lib/arrayfire/arith.c lib/arrayfire/ar
 	lib/arrayfire/blas.c lib/arrayfire/call.c lib/arrayfire/call.h lib/arrayfire/convention.c \
 	lib/arrayfire/convention.h lib/arrayfire/data.c lib/arrayfire/device.c lib/arrayfire/device.h \
 	lib/arrayfire/environment.c lib/arrayfire/environment.h lib/arrayfire/fft.c lib/arrayfire/file.c \
-	lib/arrayfire/handle.c lib/arrayfire/handle.h lib/arrayfire/promise.c lib/arrayfire/promise.h \
+	lib/arrayfire/due.c lib/arrayfire/handle.c lib/arrayfire/handle.h lib/arrayfire/promise.c lib/arrayfire/promise.h \
 	lib/arrayfire/spare.c lib/arrayfire/spare.h lib/arrayfire/index.c lib/arrayfire/lapack.c lib/arrayfire/memory.c \
 	lib/arrayfire/native.c lib/arrayfire/native.h lib/arrayfire/order.c lib/arrayfire/print.c \
 	lib/arrayfire/random.c lib/arrayfire/reduce.c lib/arrayfire/signal.c lib/arrayfire/statistics.c \

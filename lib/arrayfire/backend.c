@@ -281,5 +281,6 @@ af_err af_init(void)
 
 af_err af_sync(int device)
 {
-    return CALL(kiln_af_wait(device == -1 ? kiln_af_device() : kiln_af_device_numbered(device)));
+    return QUERY(kiln_af_start_due() &&
+                 kiln_af_wait(device == -1 ? kiln_af_device() : kiln_af_device_numbered(device)));
 }

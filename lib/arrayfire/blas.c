@@ -34,7 +34,7 @@ static kiln_array *product(kiln_array *a, kiln_array *b)
 
 af_err af_matmul(af_array *out, af_array lhs, af_array rhs, af_mat_prop lhs_option, af_mat_prop rhs_option)
 {
-    return ANSWER(out, product(factor(value_of(lhs), lhs_option), factor(value_of(rhs), rhs_option)));
+    return ANSWER_DUE(out, product(factor(value_of(lhs), lhs_option), factor(value_of(rhs), rhs_option)));
 }
 
 /* `x` times the number of its own type at `number`. */
@@ -86,10 +86,10 @@ static kiln_array *dot(kiln_array *a, kiln_array *b)
 
 af_err af_dot(af_array *out, af_array lhs, af_array rhs, af_mat_prop lhs_option, af_mat_prop rhs_option)
 {
-    return ANSWER(out,
-                  is_empty(value_of(lhs)) && is_empty(value_of(rhs))
-                      ? value_of(lhs)
-                      : dot(dot_factor(value_of(lhs), lhs_option), dot_factor(value_of(rhs), rhs_option)));
+    return ANSWER_DUE(
+        out, is_empty(value_of(lhs)) && is_empty(value_of(rhs))
+                 ? value_of(lhs)
+                 : dot(dot_factor(value_of(lhs), lhs_option), dot_factor(value_of(rhs), rhs_option)));
 }
 
 af_err af_dot_all(double *real, double *imaginary, af_array lhs, af_array rhs, af_mat_prop lhs_option,

@@ -155,7 +155,7 @@ af_err af_delete_event(af_event handle)
 
 af_err af_mark_event(af_event handle)
 {
-    return CALL(GIVEN(handle) && (((event *)handle)->marked = kiln_af_device()));
+    return QUERY(GIVEN(handle) && kiln_af_start_due() && (((event *)handle)->marked = kiln_af_device()));
 }
 
 static bool wait_unless_on(const event *handle, const kiln_device *device)

@@ -36,6 +36,7 @@ static kiln_af_cell *cell_new(const kiln_af_form *form)
     cell->narrow = NULL;
     cell->number = kiln_operand_array(NULL);
     atomic_init(&cell->promise, NULL);
+    atomic_init(&cell->is_due, false);
     cell->is_positions = false;
     cell->form = *form;
     cell->traits = traits_of(form->dtype);
@@ -79,6 +80,8 @@ static void cell_release(kiln_af_cell *cell)
 {
     if (!was_last(&cell->handles))
         return;
+    if (cell->is_due)
+        kiln_af_excuse(cell);
     if (cell->promise)
         kiln_af_renounce(cell);
     if (cell->narrow)

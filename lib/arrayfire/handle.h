@@ -33,7 +33,8 @@ typedef struct kiln_af_cell {
     kiln_array *narrow;        /* what it is a broadcast of, or NULL */
     kiln_operand number;       /* what it holds everywhere, unless the kind is an array */
     struct kiln_af_promise *_Atomic promise;
-    bool is_positions; /* it began as a promise of positions, so dimension 0 came with the value */
+    atomic_bool is_due; /* it is on the list of due.c */
+    bool is_positions;  /* it began as a promise of positions, so dimension 0 came with the value */
     kiln_af_form form;
     unsigned traits;
     atomic_int handles;
@@ -86,8 +87,16 @@ static inline kiln_af_cell *peek(af_array array)
 /* Gives a cell the value that it lacks, and returns that. */
 kiln_array *kiln_af_realise(kiln_af_cell *cell);
 
+/* Lists one or two new handles as due; takes a cell off that list; and starts computing all that are on it.
+ * The two that return are always true. */
+bool kiln_af_list_due(af_array first, af_array second);
+void kiln_af_excuse(const kiln_af_cell *cell);
+bool kiln_af_start_due(void);
+
 static inline kiln_array *value_in(kiln_af_cell *cell)
 {
+    if (cell && cell->is_due)
+        kiln_af_excuse(cell);
     kiln_array *value = cell ? atomic_load_explicit(&cell->value, memory_order_acquire) : NULL;
     return value || !cell ? value : kiln_af_realise(cell);
 }
@@ -137,6 +146,9 @@ kiln_af_cell *kiln_af_give_cell(af_array *out, const kiln_af_form *form);
 bool kiln_af_give(af_array *out, kiln_array *array);
 #define ANSWER(out, array) CALL(kiln_af_give(out, array))
 
+/* The same for a result that ArrayFire would have computed at the call. */
+#define ANSWER_DUE(out, array) CALL(kiln_af_give(out, array) && kiln_af_list_due(*(out), NULL))
+
 /* The same for a new array of a known form. It is consumed, so the call needs no scope. */
 bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *form);
 
@@ -146,9 +158,11 @@ bool kiln_af_give_stretched(af_array *out, kiln_array *array, const dim_t *dims)
 /* Makes a handle for each of up to three arrays, or for none of them. */
 bool kiln_af_give_all(int count, af_array *const *outs, kiln_array *const *arrays);
 
+/* Calls with two results are all of the kind that is due. */
 static inline bool give_two(af_array *first_out, kiln_array *first, af_array *second_out, kiln_array *second)
 {
-    return kiln_af_give_all(2, (af_array *[]){first_out, second_out}, (kiln_array *[]){first, second});
+    return kiln_af_give_all(2, (af_array *[]){first_out, second_out}, (kiln_array *[]){first, second}) &&
+           kiln_af_list_due(*first_out, *second_out);
 }
 
 /* Records where a new cell's value was cut from, and forgets it. */

@@ -199,7 +199,7 @@ static kiln_array *lookup(kiln_array *x, af_array handle, unsigned dim)
 
 af_err af_lookup(af_array *out, af_array in, af_array positions, unsigned dim)
 {
-    return ANSWER(out, lookup(value_of(in), positions, dim));
+    return ANSWER_DUE(out, lookup(value_of(in), positions, dim));
 }
 
 /* Makes every subscript an array along its own axis, so that NumPy's broadcasting gives the outer product. */

@@ -157,12 +157,12 @@ static kiln_array *draw(engine *from, bool normal, kiln_dtype dtype, kiln_shape 
 #define DISTRIBUTION(short_name, name, normal)                                                               \
     af_err short_name(af_array *out, unsigned ndims, const dim_t *dims, af_dtype type)                       \
     {                                                                                                        \
-        return ANSWER(                                                                                       \
+        return ANSWER_DUE(                                                                                   \
             out, draw(default_engine(), normal, kiln_af_type(type), kiln_af_filled_shape(ndims, dims)));     \
     }                                                                                                        \
     af_err name(af_array *out, unsigned ndims, const dim_t *dims, af_dtype type, af_random_engine handle)    \
     {                                                                                                        \
-        return ANSWER(                                                                                       \
+        return ANSWER_DUE(                                                                                   \
             out, draw(engine_of(handle), normal, kiln_af_type(type), kiln_af_filled_shape(ndims, dims)));    \
     }
 DISTRIBUTION(af_randu, af_random_uniform, false)

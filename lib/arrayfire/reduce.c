@@ -135,7 +135,7 @@ static bool reduce_by_key(af_array *keys_out, af_array *values_out, af_array giv
 #define REDUCTION(name, kind)                                                                                \
     af_err af_##name(af_array *out, af_array in, int dim)                                                    \
     {                                                                                                        \
-        return ANSWER(out, reduce(value_of(in), kind, dim));                                                 \
+        return ANSWER_DUE(out, reduce(value_of(in), kind, dim));                                             \
     }                                                                                                        \
     af_err af_##name##_all(double *real, double *imaginary, af_array in)                                     \
     {                                                                                                        \
@@ -143,7 +143,7 @@ static bool reduce_by_key(af_array *keys_out, af_array *values_out, af_array giv
     }                                                                                                        \
     af_err af_##name##_all_array(af_array *out, af_array in)                                                 \
     {                                                                                                        \
-        return ANSWER(out, folded(value_of(in), kind, WHOLE));                                               \
+        return ANSWER_DUE(out, folded(value_of(in), kind, WHOLE));                                           \
     }                                                                                                        \
     af_err af_##name##_by_key(af_array *keys_out, af_array *values_out, af_array keys, af_array values,      \
                               int dim)                                                                       \
@@ -161,7 +161,7 @@ REDUCTION(any_true, ANY_TRUE)
 #define REPLACING_NAN(name, kind)                                                                            \
     af_err af_##name##_nan(af_array *out, af_array in, int dim, double instead)                              \
     {                                                                                                        \
-        return ANSWER(out, reduce(without_nan(value_of(in), instead), kind, dim));                           \
+        return ANSWER_DUE(out, reduce(without_nan(value_of(in), instead), kind, dim));                       \
     }                                                                                                        \
     af_err af_##name##_nan_all(double *real, double *imaginary, af_array in, double instead)                 \
     {                                                                                                        \
@@ -169,7 +169,7 @@ REDUCTION(any_true, ANY_TRUE)
     }                                                                                                        \
     af_err af_##name##_nan_all_array(af_array *out, af_array in, double instead)                             \
     {                                                                                                        \
-        return ANSWER(out, folded(without_nan(value_of(in), instead), kind, WHOLE));                         \
+        return ANSWER_DUE(out, folded(without_nan(value_of(in), instead), kind, WHOLE));                     \
     }                                                                                                        \
     af_err af_##name##_by_key_nan(af_array *keys_out, af_array *values_out, af_array keys, af_array values,  \
                                   int dim, double instead)                                                   \

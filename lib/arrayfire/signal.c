@@ -50,13 +50,13 @@ static int rank_for(int rank, af_array signal, af_array filter, bool either)
     af_err af_convolve##rank(af_array *out, af_array signal, af_array filter, af_conv_mode mode,             \
                              af_conv_domain domain)                                                          \
     {                                                                                                        \
-        return ANSWER(out, convolve(value_of(signal), value_of(filter),                                      \
-                                    rank_for(rank, signal, filter, false), mode, domain));                   \
+        return ANSWER_DUE(out, convolve(value_of(signal), value_of(filter),                                  \
+                                        rank_for(rank, signal, filter, false), mode, domain));               \
     }                                                                                                        \
     af_err af_fft_convolve##rank(af_array *out, af_array signal, af_array filter, af_conv_mode mode)         \
     {                                                                                                        \
-        return ANSWER(out, convolve(value_of(signal), value_of(filter),                                      \
-                                    rank_for(rank, signal, filter, true), mode, AF_CONV_FREQ));              \
+        return ANSWER_DUE(out, convolve(value_of(signal), value_of(filter),                                  \
+                                        rank_for(rank, signal, filter, true), mode, AF_CONV_FREQ));          \
     }
 CONVOLUTIONS(1)
 CONVOLUTIONS(2)
@@ -86,8 +86,8 @@ static kiln_array *convolve_separable(kiln_array *down, kiln_array *across, kiln
 af_err af_convolve2_sep(af_array *out, af_array column_filter, af_array row_filter, af_array signal,
                         af_conv_mode mode)
 {
-    return ANSWER(out,
-                  convolve_separable(value_of(column_filter), value_of(row_filter), value_of(signal), mode));
+    return ANSWER_DUE(
+        out, convolve_separable(value_of(column_filter), value_of(row_filter), value_of(signal), mode));
 }
 
 static void read_pair(int64_t *pair, const char *what, unsigned count, const dim_t *given, dim_t least)
@@ -140,7 +140,7 @@ af_err af_convolve2_nn(af_array *out, af_array signal, af_array filter, unsigned
                        const dim_t *strides, unsigned padding_count, const dim_t *paddings,
                        unsigned dilation_count, const dim_t *dilations)
 {
-    return ANSWER(
+    return ANSWER_DUE(
         out, layer(value_of(signal), value_of(filter),
                    layer_options(stride_count, strides, padding_count, paddings, dilation_count, dilations)));
 }
@@ -163,11 +163,11 @@ af_err af_convolve2_gradient_nn(af_array *out, af_array gradient, af_array signa
                                 unsigned padding_count, const dim_t *paddings, unsigned dilation_count,
                                 const dim_t *dilations, af_conv_gradient_type wanted)
 {
-    return ANSWER(out,
-                  layer_gradient(value_of(gradient), value_of(signal), value_of(filter), value_of(output),
-                                 layer_options(stride_count, strides, padding_count, paddings, dilation_count,
-                                               dilations),
-                                 wanted));
+    return ANSWER_DUE(out,
+                      layer_gradient(value_of(gradient), value_of(signal), value_of(filter), value_of(output),
+                                     layer_options(stride_count, strides, padding_count, paddings,
+                                                   dilation_count, dilations),
+                                     wanted));
 }
 
 static kiln_array *fir(kiln_array *b, kiln_array *x)
@@ -178,7 +178,7 @@ static kiln_array *fir(kiln_array *b, kiln_array *x)
 
 af_err af_fir(af_array *out, af_array b, af_array x)
 {
-    return ANSWER(out, fir(value_of(b), value_of(x)));
+    return ANSWER_DUE(out, fir(value_of(b), value_of(x)));
 }
 
 static kiln_array *iir(kiln_array *b, kiln_array *a, kiln_array *x)
@@ -191,7 +191,7 @@ static kiln_array *iir(kiln_array *b, kiln_array *a, kiln_array *x)
 
 af_err af_iir(af_array *out, af_array b, af_array a, af_array x)
 {
-    return ANSWER(out, iir(value_of(b), value_of(a), value_of(x)));
+    return ANSWER_DUE(out, iir(value_of(b), value_of(a), value_of(x)));
 }
 
 /* A window of an even count gives the mean of the middle two. */
@@ -214,7 +214,7 @@ static kiln_array *median_filter(kiln_array *x, dim_t down, dim_t across, af_bor
 
 af_err af_medfilt1(af_array *out, af_array in, dim_t width, af_border_type border)
 {
-    return ANSWER(out, median_filter(value_of(in), width, 1, border));
+    return ANSWER_DUE(out, median_filter(value_of(in), width, 1, border));
 }
 
 static kiln_array *square_median_filter(kiln_array *x, dim_t length, dim_t width, af_border_type border)
@@ -227,10 +227,10 @@ static kiln_array *square_median_filter(kiln_array *x, dim_t length, dim_t width
 
 af_err af_medfilt2(af_array *out, af_array in, dim_t length, dim_t width, af_border_type border)
 {
-    return ANSWER(out, square_median_filter(value_of(in), length, width, border));
+    return ANSWER_DUE(out, square_median_filter(value_of(in), length, width, border));
 }
 
 af_err af_medfilt(af_array *out, af_array in, dim_t length, dim_t width, af_border_type border)
 {
-    return ANSWER(out, square_median_filter(value_of(in), length, width, border));
+    return ANSWER_DUE(out, square_median_filter(value_of(in), length, width, border));
 }

@@ -86,7 +86,7 @@ static kiln_array *median(kiln_array *x, dim_t dim)
     af_err name(af_array *out, af_array in LIST parameters, dim_t dim)                                       \
     {                                                                                                        \
         kiln_array *x = NULL;                                                                                \
-        return ANSWER(out, (x = value_of(in)) && valid_dim(dim) ? typed_like(expression, x) : NULL);         \
+        return ANSWER_DUE(out, (x = value_of(in)) && valid_dim(dim) ? typed_like(expression, x) : NULL);     \
     }                                                                                                        \
     af_err whole_name(double *real, double *imaginary, af_array in LIST parameters)                          \
     {                                                                                                        \
@@ -145,12 +145,12 @@ static kiln_array *covariance(kiln_array *x, kiln_array *y, af_var_bias bias)
 
 af_err af_cov(af_array *out, af_array x, af_array y, bool biased)
 {
-    return ANSWER(out, covariance(value_of(x), value_of(y), bias_of(biased)));
+    return ANSWER_DUE(out, covariance(value_of(x), value_of(y), bias_of(biased)));
 }
 
 af_err af_cov_v2(af_array *out, af_array x, af_array y, af_var_bias bias)
 {
-    return ANSWER(out, covariance(value_of(x), value_of(y), bias));
+    return ANSWER_DUE(out, covariance(value_of(x), value_of(y), bias));
 }
 
 af_err af_corrcoef(double *real, double *imaginary, af_array x, af_array y)

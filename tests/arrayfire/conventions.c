@@ -274,6 +274,32 @@ CASE(many_positions_are_mirrored_like_few)
     assert_true(SCALAR(sum_all, AF(lookup, COLUMN(s32, 7, 8, 9, 6), positions, 0)) == 2500 * 16 - 1);
 }
 
+CASE(sync_finishes_what_arrayfire_would_have_started)
+{
+    af_array x = AF(randu, 1, DIMS(1000), f32), noise = AF(randu, 1, DIMS(1000), f32);
+    uint64_t before = kiln_get_counters().bytes_stored;
+    AF(sum, OP(add, x, noise), 0);
+    AF(randu, 1, DIMS(10), f32);
+    must(af_sync(-1));
+    assert_int_equal(kiln_get_counters().bytes_stored - before, 11 * sizeof(float));
+}
+
+CASE(results_that_are_kept_unread_do_not_pin_their_operands)
+{
+    enum { COUNT = 100000, STEPS = 100 };
+    static float host[COUNT];
+    af_array sums[STEPS];
+    uint64_t before = kiln_device_memory(kiln_get_device()).used_bytes;
+    for (int step = 0; step < STEPS; step++) {
+        host[step] = 1;
+        must(af_sum(&sums[step], AF(create_array, host, 1, DIMS(COUNT), f32), 0));
+        collect(0);
+    }
+    assert_in_range(kiln_device_memory(kiln_get_device()).used_bytes - before, 0, 10 * sizeof host);
+    for (int step = 0; step < STEPS; step++)
+        assert_true(SCALAR(sum_all, finished(sums[step])) == step + 1);
+}
+
 /* ArrayFire 3.10 drew these. */
 CASE(the_default_stream)
 {
@@ -380,5 +406,6 @@ TEST_PROGRAM(TEST(arithmetic), TEST(reductions_scans_and_sorts), TEST(rearrangin
              TEST(a_locked_array_is_read_at_the_call_and_written_in_place),
              TEST(constants_and_tiles_are_arrays_like_any_other), TEST(an_index_by_where_stores_no_positions),
              TEST(a_reduction_by_sorted_keys_sorts_nothing), TEST(many_positions_are_mirrored_like_few),
-             TEST(the_default_stream), TEST(files_and_text), TEST(statistics), TEST(linear_algebra),
-             TEST(signals))
+             TEST(sync_finishes_what_arrayfire_would_have_started),
+             TEST(results_that_are_kept_unread_do_not_pin_their_operands), TEST(the_default_stream),
+             TEST(files_and_text), TEST(statistics), TEST(linear_algebra), TEST(signals))
