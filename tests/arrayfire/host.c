@@ -22,6 +22,22 @@ static void *compute(void *unused)
     return unused;
 }
 
+/* Prints 1 + 1, or the code and the message of its error. */
+static void attempt(void)
+{
+    af_array one = AF(create_array, &(int){1}, 1, (dim_t[]){1}, s32);
+    int two = 0;
+    char *message = NULL;
+    af_err error = af_get_scalar(&two, OP(add, one, one));
+    af_get_last_error(&message, NULL);
+    if (error)
+        printf("error %d: %s\n", error, message);
+    else
+        printf("%d\n", two);
+    af_free_host(message);
+    collect(0);
+}
+
 int main(int argc, char **argv)
 {
     for (char **action = argv + 1; action < argv + argc; action++) {
@@ -35,6 +51,8 @@ int main(int argc, char **argv)
         } else if (strcmp(*action, "available") == 0) {
             must(af_get_available_backends(&number));
             printf("%d\n", number);
+        } else if (strcmp(*action, "attempt") == 0) {
+            attempt();
         } else if (strcmp(*action, "thread") == 0 && pthread_create(&thread, NULL, compute, NULL) == 0) {
             pthread_join(thread, NULL);
         } else {

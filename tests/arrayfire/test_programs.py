@@ -16,7 +16,7 @@ PROGRAM = BUILD / "tests/arrayfire_host"
 LIBRARY = BUILD / ".libs/libaf.so.3"
 SIMULATOR = BUILD / "tests/simulator/.libs"
 CPU, CUDA, OPENCL = 1, 2, 4
-NOT_SUPPORTED = 301
+RUNTIME, NOT_SUPPORTED = 103, 301
 
 
 def computed(backend, device=0):
@@ -59,24 +59,61 @@ class StartUp(Sandbox):
             result = self.run_host("compute", status=1, AF_CUDA_MAX_JIT_LEN=nonsense)
             self.assert_line(result.err, "AF_CUDA_MAX_JIT_LEN", nonsense)
 
-    def test_s1_s5_s6_cuda_drivers_and_compilers(self):
+    def simulate_cuda(self, *versions, without=None):
+        """Installs an NVRTC of each version, of which the first may lack a function."""
         if not (SIMULATOR / "libcuda.so.1").exists():
             self.skipTest("the CUDA plugin is not built")
+        for leftover in ("cache", "toolkit"):
+            shutil.rmtree(self.root / leftover, ignore_errors=True)
+        whole = (SIMULATOR / "libnvrtc.so.13").read_bytes()
+        for version in versions:
+            image = whole.replace(without + b"\0", without.lower() + b"\0") if without else whole
+            (self.folder("toolkit") / f"libnvrtc.so.{version}.1").write_bytes(image)
+            without = None
         self.environment |= {
             "LD_LIBRARY_PATH": SIMULATOR,
-            "KILN_NVRTC": SIMULATOR,
+            "KILN_NVRTC": self.root / "toolkit",
             "KILN_BACKENDS": "cuda,cpu",
         }
-        for changes, words in [
-            ({"SIMULATED_DRIVER": "11000"}, ["CUDA 11.0", "NVRTC 13.0"]),
-            ({"SIMULATED_FAULT": "cuInit:hang", "KILN_PROBE_TIMEOUT": "0.5"}, ["KILN_PROBE_TIMEOUT"]),
-            ({"KILN_NVRTC": SIMULATOR / "libcuda.so.1"}, ["nvrtc"]),
-            ({"SIMULATED_CAPABILITY": "61"}, ["compute 6.1"]),
-        ]:
-            shutil.rmtree(self.root / "cache", ignore_errors=True)
-            result = self.run_host("compute", **changes)
-            self.assertEqual(result.out, [computed(CPU)])
-            self.assert_line(result.err, *words)
+
+    def assert_falls_back(self, *words, **changes):
+        result = self.run_host("compute", **changes)
+        self.assertEqual(result.out, [computed(CPU)])
+        self.assert_line(result.err, *words)
+
+    def assert_runs_on_cuda(self, trace, **changes):
+        result = self.run_host("compute", AF_TRACE="platform", **changes)
+        self.assertEqual(result.out, [computed(CUDA)])
+        self.assertIn(trace, "".join(result.err))
+
+    def test_s1_a_driver_older_than_the_compiler(self):
+        self.simulate_cuda("13.0")
+        self.assert_falls_back("CUDA 11.0", "NVRTC 13.0", "driver 580", SIMULATED_DRIVER="11000")
+        self.simulate_cuda("13.0")
+        self.assert_falls_back("KILN_PROBE_TIMEOUT", SIMULATED_FAULT="cuInit:hang", KILN_PROBE_TIMEOUT="0.5")
+        self.simulate_cuda("13.0", "11.2")
+        self.assert_runs_on_cuda("with NVRTC 11.2", SIMULATED_DRIVER="11000", SIMULATED_CAPABILITY="75")
+
+    def test_s5_a_compiler_that_lacks_a_function(self):
+        self.simulate_cuda("11.1", without=b"nvrtcGetSupportedArchs")
+        self.assert_falls_back("NVRTC 11.1", "lacks nvrtcGetSupportedArchs", "11.2 or later")
+        self.simulate_cuda("13.0", "12.4", without=b"nvrtcGetCUBIN")
+        self.assert_runs_on_cuda("with NVRTC 12.4")
+
+    def test_s6_an_old_card(self):
+        self.simulate_cuda("13.0")
+        self.assert_falls_back("compute 6.1", "CUDA 12", SIMULATED_CAPABILITY="61")
+        self.simulate_cuda("13.0", "12.9")
+        self.assert_runs_on_cuda("sm_61 with NVRTC 12.9", SIMULATED_CAPABILITY="61")
+
+    def test_r12_a_failed_compile(self):
+        compiler = self.root / "compiler"
+        compiler.write_text(
+            '#!/bin/sh\nmkdir "$0.ran" 2>/dev/null && echo disk full >&2 && exit 1\nexec cc "$@"\n'
+        )
+        compiler.chmod(0o700)
+        result = self.run_host("backend=1", "attempt", "attempt", KILN_CC=compiler, KILN_CPU_TIER="compile")
+        self.assertRegex("\n".join(result.out), rf"(?s)\Aerror {RUNTIME}: af_get_scalar: .*disk full.*\n2\Z")
 
     def test_the_trace_and_the_cache_follow_arrayfire_s_variables(self):
         folder = self.root / "elsewhere"
