@@ -22,13 +22,12 @@ typedef struct operation {
 
 static bool holds_operand(kiln_operand x, unsigned types)
 {
-    return x.kind == KILN_OPERAND_ARRAY ? holds(x.as.array, types)
-                                        : is_among(x.kind == KILN_OPERAND_REAL ? KILN_F64 : KILN_I64, types);
+    return x.kind == KILN_OPERAND_ARRAY && holds(x.as.array, types);
 }
 
 static kiln_array *divide(kiln_operand a, kiln_operand b)
 {
-    return holds_operand(a, EXACT) ? kiln_trunc_divide(a, b) : kiln_div(a, b);
+    return holds_operand(a, EXACT) || holds_operand(b, EXACT) ? kiln_trunc_divide(a, b) : kiln_div(a, b);
 }
 
 /* IEEE's remainder, whose quotient is rounded to even. Each step is exact. */
@@ -86,12 +85,29 @@ static bool meet(dim_t *dims, const kiln_af_cell *cell, bool stretch)
     return true;
 }
 
-/* What broadcasts to the cell's value, as an array. */
+/* Whether a constant's number is exact, so that it can take a later type with no cast. Bindings make integers
+ * as s64, and a cast from that would halve the lanes of a kernel in f32. */
+static bool converts_to(const kiln_af_cell *cell, kiln_dtype dtype)
+{
+    return is_constant(cell) && is_among(dtype, INTEGER | FLOAT) &&
+           (cell->form.dtype == dtype ||
+            (cell->form.dtype != KILN_F16 && kiln_af_promote(cell->form.dtype, dtype) == dtype));
+}
+
+/* What broadcasts to the cell's value, as an array that is ready to meet one of the type `other`. */
+static kiln_array *least_beside(kiln_af_cell *cell, kiln_dtype other)
+{
+    if (!is_constant(cell))
+        return narrowest(cell);
+    kiln_dtype dtype = other == KILN_C64 ? KILN_F32 : other == KILN_C128 ? KILN_F64 : other;
+    dtype = converts_to(cell, dtype) ? dtype : cell->form.dtype;
+    kiln_operand number = kiln_af_fitted(cell->number, &dtype);
+    return kiln_af_constant_on(cell->form.device, number, dtype, line_along(0, 1));
+}
+
 static kiln_array *least_of(kiln_af_cell *cell)
 {
-    return is_constant(cell)
-               ? kiln_af_constant_on(cell->form.device, cell->number, cell->form.dtype, line_along(0, 1))
-               : narrowest(cell);
+    return least_beside(cell, cell->form.dtype);
 }
 
 static kiln_array *combine(const operation *how, kiln_array *a, kiln_array *b)
@@ -117,7 +133,8 @@ static bool give_general(af_array *out, const operation *how, kiln_af_cell *a, k
     if (elements_of(a->form.dims) == 0 && elements_of(b->form.dims) == 0)
         return kiln_af_give(out, combine(how, column_of(value_in(a)), column_of(value_in(b))));
     return meet(form.dims, b, batch || how->rules & STRETCHES) &&
-           kiln_af_give_stretched(out, combine(how, least_of(a), least_of(b)), form.dims);
+           kiln_af_give_stretched(
+               out, combine(how, least_beside(a, b->form.dtype), least_beside(b, a->form.dtype)), form.dims);
 }
 
 static bool is_whole(const kiln_af_cell *cell)
@@ -125,9 +142,11 @@ static bool is_whole(const kiln_af_cell *cell)
     return !cell->narrow && !is_constant(cell);
 }
 
-static kiln_operand operand_in(kiln_af_cell *cell)
+static kiln_operand operand_in(kiln_af_cell *cell, kiln_dtype dtype)
 {
-    return is_constant(cell) ? cell->number : kiln_operand_array(narrowest(cell));
+    if (!is_constant(cell))
+        return kiln_operand_array(narrowest(cell));
+    return cell->form.dtype == dtype ? cell->number : kiln_af_fitted(cell->number, &dtype);
 }
 
 /* Most operands are alike in form, and then this is one call of Kiln's, which needs no scope. */
@@ -136,13 +155,15 @@ static bool give_combined(af_array *out, const operation *how, af_array lhs, af_
     kiln_af_cell *a = formed(lhs), *b = formed(rhs);
     if (!a || !b)
         return false;
-    if (!(how->rules & TAKES_NUMBERS) || a->form.dtype != b->form.dtype || a->form.device != b->form.device ||
-        !is_among(a->form.dtype, INTEGER | FLOAT) || !same_sizes(a->form.dims, b->form.dims) ||
-        !(is_whole(a) || is_whole(b)) || !is_ordinary(a->form.dims))
+    const kiln_af_cell *leader = is_whole(a) ? a : b, *other = leader == a ? b : a;
+    kiln_af_form form = leader->form;
+    kiln_dtype dtype = form.dtype;
+    if (!(how->rules & TAKES_NUMBERS) || !is_whole(leader) || !is_among(dtype, INTEGER | FLOAT) ||
+        (other->form.dtype != dtype && !converts_to(other, dtype)) || other->form.device != form.device ||
+        !same_sizes(other->form.dims, form.dims) || elements_of(form.dims) == 0)
         return give_general(out, how, a, b, batch);
-    kiln_af_form form = a->form;
-    form.dtype = how->rules & COMPARES ? KILN_BOOL : form.dtype;
-    return kiln_af_give_formed(out, how->function(operand_in(a), operand_in(b)), &form);
+    form.dtype = how->rules & COMPARES ? KILN_BOOL : dtype;
+    return kiln_af_give_formed(out, how->function(operand_in(a, dtype), operand_in(b, dtype)), &form);
 }
 
 #define BINARY(name, ...)                                                                                    \
@@ -205,12 +226,11 @@ static bool give_clamped(af_array *out, kiln_af_cell *x, af_array low, af_array 
     kiln_af_form form = x->form;
     if (elements_of(form.dims) == 0 && is_empty(value_of(low)))
         return give_general(out, &maxof_operation, x, peek(low), batch);
-    return meet(form.dims, peek(low), batch) &&
-           kiln_af_give_stretched(out,
-                                  combine(&minof_operation,
-                                          combine(&maxof_operation, least_of(x), least_of(peek(low))),
-                                          least_of(peek(high))),
-                                  form.dims);
+    if (!meet(form.dims, peek(low), batch))
+        return false;
+    kiln_array *raised = combine(&maxof_operation, least_of(x), least_beside(peek(low), form.dtype));
+    return kiln_af_give_stretched(
+        out, combine(&minof_operation, raised, least_beside(peek(high), form.dtype)), form.dims);
 }
 
 af_err af_clamp(af_array *out, af_array in, af_array low, af_array high, bool batch)

@@ -3,6 +3,7 @@
 
 #include "environment.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,18 +13,39 @@ enum { MESSAGE_BYTES = 1024 };
 
 KILN_AF_AT_HAND kiln_af_call kiln_af_this_call;
 
-static _Thread_local char latest_message[MESSAGE_BYTES];
+/* The thread's latest message. It is on the heap, since all of a library's thread-local variables must fit
+ * the reserve if one does. */
+static pthread_key_t message_key;
+
+__attribute__((constructor)) static void make_key(void)
+{
+    pthread_key_create(&message_key, free);
+}
+
+static void replace_message(char *message)
+{
+    char *old = pthread_getspecific(message_key);
+    free(pthread_setspecific(message_key, message) == 0 ? old : message);
+}
+
+static const char *latest_message(void)
+{
+    const char *message = pthread_getspecific(message_key);
+    return message ? message : "";
+}
 
 void kiln_af_refuse(af_err code, const char *format, ...)
 {
     if (kiln_af_refused())
         return;
     kiln_af_this_call.error = code;
-    int used = snprintf(latest_message, sizeof latest_message, "%s: ", kiln_af_this_call.function);
+    char message[MESSAGE_BYTES];
+    int used = snprintf(message, sizeof message, "%s: ", kiln_af_this_call.function);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(latest_message + used, sizeof latest_message - (size_t)used, format, arguments);
+    vsnprintf(message + used, sizeof message - (size_t)used, format, arguments);
     va_end(arguments);
+    replace_message(strdup(message));
 }
 
 /* Codes 303, 403 and 501 to 503 are never used: the Rust binding cannot represent them. */
@@ -59,17 +81,17 @@ void kiln_af_fail(void)
     kiln_af_refuse(translated(status), "%s%s", kiln_error(),
                    shows_shapes ? " (shapes and axes are in the reverse of ArrayFire's order)" : "");
     if (kiln_af_switch("AF_PRINT_ERRORS"))
-        fprintf(stderr, "%s\n", latest_message);
+        fprintf(stderr, "%s\n", latest_message());
 }
 
 void af_get_last_error(char **message, dim_t *length)
 {
     if (length)
-        *length = (dim_t)strlen(latest_message);
+        *length = (dim_t)strlen(latest_message());
     if (!message)
         return;
-    *message = length && *length == 0 ? NULL : strdup(latest_message);
-    latest_message[0] = '\0';
+    *message = length && *length == 0 ? NULL : strdup(latest_message());
+    replace_message(NULL);
 }
 
 const char *af_err_to_string(af_err code)

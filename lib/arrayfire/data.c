@@ -14,7 +14,7 @@ static bool give_constant(af_array *out, kiln_operand value, kiln_dtype dtype, u
         form.dims[dim] = dims[dim];
     if (!form.device)
         return false;
-    value = kiln_af_fitted(value, &form.dtype);
+    value = dtype == KILN_F32 ? kiln_operand_real((float)value.as.real) : kiln_af_fitted(value, &form.dtype);
     bool plain = is_among(dtype, FLOAT) ? dtype != KILN_F64 || kiln_device_describe(form.device)->has_f64
                                         : is_among(dtype, EXACT) && value.kind != KILN_OPERAND_REAL;
     if (!plain || !dims || ndims > AF_MAX_DIMS || !is_ordinary(form.dims))

@@ -44,6 +44,7 @@ static kiln_af_cell *cell_new(const kiln_af_form *form)
     atomic_init(&cell->holders, 1);
     cell->slice = NULL;
     atomic_init(&cell->bound, 0);
+    atomic_init(&cell->nonzero, -1);
     cell->loan = NULL;
     return cell;
 }
@@ -230,6 +231,7 @@ void kiln_af_forget(kiln_af_cell *cell)
     cell->narrow = NULL;
     cell->number = kiln_operand_array(NULL);
     atomic_store_explicit(&cell->bound, 0, memory_order_relaxed);
+    atomic_store_explicit(&cell->nonzero, -1, memory_order_relaxed);
 }
 
 /* The program's pointer stays good, and sees the change. */

@@ -41,6 +41,7 @@ typedef struct kiln_af_cell {
     atomic_int holders;          /* the slices of it, and one for all its handles */
     struct kiln_af_slice *slice; /* where it was cut from, or NULL */
     _Atomic int64_t bound;       /* if above 0, its elements are positions below this */
+    _Atomic int64_t nonzero;     /* how many of them are not zero, or -1 if that is not known */
     void *loan;                  /* the device pointer that the program holds, until it unlocks the array */
 } kiln_af_cell;
 

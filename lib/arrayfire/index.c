@@ -135,10 +135,11 @@ static kiln_array *selected(const selection *chosen)
 
 /* The mask, in the shape of `x`, if the index is only af_where's promise of positions in an array as large.
  */
-static kiln_array *lone_mask(const kiln_array *x, dim_t ndims, const af_index_t *indices)
+static kiln_array *lone_mask(const kiln_array *x, dim_t ndims, const af_index_t *indices, int64_t *count)
 {
-    kiln_array *mask =
-        x && indices && ndims == 1 && !indices->isSeq ? kiln_af_promised_mask(peek(indices->idx.arr)) : NULL;
+    kiln_array *mask = x && indices && ndims == 1 && !indices->isSeq
+                           ? kiln_af_promised_mask(peek(indices->idx.arr), count)
+                           : NULL;
     if (!mask || kiln_size(mask) != kiln_size(x) || is_empty(x) || kiln_device_of(mask) != kiln_device_of(x))
         return NULL;
     return kiln_reshape(as_type(mask, KILN_BOOL), kiln_shape_of(x));
@@ -147,7 +148,7 @@ static kiln_array *lone_mask(const kiln_array *x, dim_t ndims, const af_index_t 
 static bool give_selection(af_array *out, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices)
 {
     selection chosen;
-    kiln_array *x = value_in(cell), *mask = lone_mask(x, ndims, indices);
+    kiln_array *x = value_in(cell), *mask = lone_mask(x, ndims, indices, &(int64_t){0});
     if (mask)
         return kiln_af_give(out, column_of(kiln_filter(x, mask)));
     if (!x || elements_of(cell->form.dims) == 0)
@@ -183,8 +184,9 @@ af_err af_index_gen(af_array *out, af_array in, dim_t ndims, const af_index_t *i
 
 static kiln_array *lookup(kiln_array *x, af_array handle, unsigned dim)
 {
-    kiln_array *mask =
-        dim == 0 && kiln_af_rank(x) == 1 ? lone_mask(x, 1, &(af_index_t){.idx.arr = handle}) : NULL;
+    kiln_array *mask = dim == 0 && kiln_af_rank(x) == 1
+                           ? lone_mask(x, 1, &(af_index_t){.idx.arr = handle}, &(int64_t){0})
+                           : NULL;
     if (mask)
         return column_of(kiln_filter(x, mask));
     const kiln_array *positions = value_of(handle);
@@ -262,11 +264,11 @@ static kiln_array *assigned_by_mask(kiln_array *x, dim_t ndims, const af_index_t
 {
     bool uniform = is_constant(values) && values->form.dtype == kiln_dtype_of(x) &&
                    values->form.dims[0] == elements_of(values->form.dims);
-    kiln_array *mask = uniform ? lone_mask(x, ndims, indices) : NULL;
-    int64_t count = 1;
-    if (mask && values->form.dims[0] > 1 && kiln_item_i64(kiln_count(mask, KILN_ALL), &count) != KILN_OK)
+    int64_t given = values->form.dims[0], count = -1;
+    kiln_array *mask = uniform ? lone_mask(x, ndims, indices, &count) : NULL;
+    if (mask && given > 1 && count < 0 && kiln_item_i64(kiln_count(mask, KILN_ALL), &count) != KILN_OK)
         kiln_af_fail();
-    return mask && count == values->form.dims[0] ? kiln_set(x, KILN_INDEX(mask), values->number) : NULL;
+    return mask && (given == 1 || given == count) ? kiln_set(x, KILN_INDEX(mask), values->number) : NULL;
 }
 
 static bool assign(af_array *out, af_array lhs, dim_t ndims, const af_index_t *indices, af_array rhs)

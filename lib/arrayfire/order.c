@@ -63,7 +63,7 @@ af_err af_diff2(af_array *out, af_array in, int dim)
 
 af_err af_where(af_array *out, af_array in)
 {
-    return CALL(kiln_af_promise_positions(out, value_of(in)));
+    return CALL(kiln_af_promise_positions(out, cell_of(in)));
 }
 
 static kiln_direction direction_of(bool ascending)

@@ -13,6 +13,7 @@ typedef struct terms {
     kiln_array *operands[2]; /* a mask and NULL, or keys and values */
     int dim;
     kiln_direction direction;
+    int64_t count; /* of the mask's positions, or -1 if that is not known */
 } terms;
 
 typedef struct kiln_af_promise {
@@ -66,10 +67,13 @@ static bool read_terms(const kiln_af_cell *cell, const kiln_af_cell *partner, te
     return found;
 }
 
-kiln_array *kiln_af_promised_mask(kiln_af_cell *cell)
+kiln_array *kiln_af_promised_mask(kiln_af_cell *cell, int64_t *count)
 {
     terms found;
-    return cell && cell->is_positions && read_terms(cell, NULL, &found) ? found.operands[0] : NULL;
+    if (!cell || !cell->is_positions || !read_terms(cell, NULL, &found))
+        return NULL;
+    *count = found.count;
+    return found.operands[0];
 }
 
 bool kiln_af_promised_sort(kiln_af_cell *sorted_keys, kiln_af_cell *sorted_values, int dim, kiln_array **keys,
@@ -152,7 +156,7 @@ static bool make_promise(int count, af_array *const *outs, const kiln_af_form *f
         return false;
     bool may_wait = standing++ < MOST_PROMISES && !(kiln_af_this_call.met & LENT), good = true;
     af_array handles[2] = {NULL};
-    *made = (promise){.terms = {.dim = what.dim, .direction = what.direction}};
+    *made = (promise){.terms = {.dim = what.dim, .direction = what.direction, .count = what.count}};
     for (int i = 0; good && i < count; i++)
         good = REQUIRE(outs[i], AF_ERR_ARG, "output %d is NULL", i) &&
                (made->terms.operands[i] = kiln_retain(what.operands[i])) &&
@@ -177,12 +181,12 @@ static bool make_promise(int count, af_array *const *outs, const kiln_af_form *f
     return good;
 }
 
-bool kiln_af_promise_positions(af_array *out, kiln_array *mask)
+bool kiln_af_promise_positions(af_array *out, const kiln_af_cell *mask)
 {
-    kiln_af_form form = {{0, 1, 1, 1}, kiln_device_of(mask), KILN_U32};
-    if (!mask || !make_promise(1, &out, &form, (terms){.operands = {mask}}))
+    if (!mask || !make_promise(1, &out, &(kiln_af_form){{0, 1, 1, 1}, mask->form.device, KILN_U32},
+                               (terms){.operands = {mask->value}, .count = mask->nonzero}))
         return false;
-    peek(*out)->bound = kiln_size(mask);
+    peek(*out)->bound = elements_of(mask->form.dims);
     return true;
 }
 
@@ -194,5 +198,5 @@ bool kiln_af_promise_sort(af_array *keys_out, af_array *values_out, kiln_array *
            REQUIRE(forms[0].device == forms[1].device, AF_ERR_ARG,
                    "the keys and the values are on different devices") &&
            make_promise(2, (af_array *[]){keys_out, values_out}, forms,
-                        (terms){{keys, values}, dim, direction});
+                        (terms){{keys, values}, dim, direction, -1});
 }

@@ -6,10 +6,11 @@
 #include "handle.h"
 
 /* Hands out the positions at which `mask` is not zero. */
-bool kiln_af_promise_positions(af_array *out, kiln_array *mask);
+bool kiln_af_promise_positions(af_array *out, const kiln_af_cell *mask);
 
-/* The mask, while the cell is such a promise; otherwise NULL, with no error. */
-kiln_array *kiln_af_promised_mask(kiln_af_cell *cell);
+/* The mask, while the cell is such a promise; otherwise NULL, with no error. `count` receives how many
+ * positions there will be, or -1 if that is not known. */
+kiln_array *kiln_af_promised_mask(kiln_af_cell *cell, int64_t *count);
 
 /* Hands out the keys and the values in the order of the keys. */
 bool kiln_af_promise_sort(af_array *keys_out, af_array *values_out, kiln_array *keys, kiln_array *values,

@@ -86,6 +86,19 @@ static bool read_fold(double *real, double *imaginary, kiln_array *x, fold kind)
                         kind == PRODUCT ? folded(x, kind, WHOLE) : folded_wide(x, kind, WHOLE));
 }
 
+/* Bindings count a mask more than once on the way to indexing by it, so the count is kept. */
+static bool read_whole(double *real, double *imaginary, kiln_af_cell *cell, fold kind)
+{
+    bool counts =
+        cell && !(cell->traits & LENT) && (kind == COUNT || (kind == SUM && cell->form.dtype == KILN_BOOL));
+    if (counts && cell->nonzero >= 0)
+        return PUT(real, (double)cell->nonzero) && (!imaginary || PUT(imaginary, 0));
+    bool read = read_fold(real, imaginary, value_in(cell), kind);
+    if (read && counts)
+        cell->nonzero = (int64_t)*real;
+    return read;
+}
+
 /* For each run, the last position whose magnitude equals the best so far, which is then the best of the run.
  */
 static kiln_array *complex_extremes(kiln_array *keys, kiln_array *x, fold kind, int dim,
@@ -139,7 +152,7 @@ static bool reduce_by_key(af_array *keys_out, af_array *values_out, af_array giv
     }                                                                                                        \
     af_err af_##name##_all(double *real, double *imaginary, af_array in)                                     \
     {                                                                                                        \
-        return CALL(read_fold(real, imaginary, value_of(in), kind));                                         \
+        return CALL(read_whole(real, imaginary, peek(in), kind));                                            \
     }                                                                                                        \
     af_err af_##name##_all_array(af_array *out, af_array in)                                                 \
     {                                                                                                        \

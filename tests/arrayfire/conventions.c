@@ -215,6 +215,11 @@ CASE(constants_and_tiles_are_arrays_like_any_other)
     WANT(AF(sum, OP(mul, two, two), 0), f32, DIMS(1, 2), 8, 8);
     WANT_COLUMN(OP(div, AF(constant, 7, 1, DIMS(2), s32), COLUMN(s32, 2, -2)), s32, 3, -3);
     WANT_COLUMN(BY(add, COLUMN(u8, 200), 356), u8, 44);
+    WANT_COLUMN(OP(add, AF(constant, -1, 1, DIMS(1), s16), COLUMN(u32, 0)), u32, UINT32_MAX);
+    WANT_COLUMN(OP(div, AF(constant_long, 7, 1, DIMS(1)), COLUMN(f32, 2)), f32, 3.5);
+    WANT_COLUMN(OP(mul, COLUMN(u8, 200), AF(constant_long, -2, 1, DIMS(1))), s64, -400);
+    WANT_COLUMN(OP(eq, AF(constant, 0.1, 1, DIMS(1), f32), COLUMN(f64, 0.1F)), b8, 1);
+    WANT_COLUMN(AF(real, OP(sub, AF(constant_long, 7, 1, DIMS(1)), COLUMN(c32, 2))), f32, 5);
     must(af_assign_seq(&tiles, tiles, 1, &(af_seq){0, 0, 1}, COLUMN(f32, 9)));
     must(af_assign_seq(&two, two, 1, &(af_seq){3, 3, 1}, COLUMN(f32, 0)));
     WANT(OP(add, tiles, two), f32, DIMS(2, 2), 11, 3, 4, 2);
@@ -238,6 +243,12 @@ CASE(an_index_by_where_stores_no_positions)
     WANT(AF(assign_gen, x, 1, &index, number(0, large)), f32, DIMS(2, 3), 1, 2, 3, 0, 0, 0);
     WANT_ERROR(af_assign_gen(&out, x, 1, &index, AF(constant, 0, 1, DIMS(2), f32)), AF_ERR_SIZE,
                "selects [3 ");
+    af_array mask = BY(gt, x, 4);
+    assert_true(SCALAR(count_all, mask) == 2 && SCALAR(sum_all, mask) == 2);
+    WANT(AF(assign_gen, x, 1, where(&index, mask), AF(constant, 7, 1, DIMS(2), f32)), f32, DIMS(2, 3), 1, 2,
+         3, 4, 7, 7);
+    must(af_write_array(mask, (char[]){1}, 1, afHost));
+    assert_true(SCALAR(count_all, mask) == 3);
     must(af_assign_gen(&x, x, 1, where(&index, BY(lt, x, 3)), COLUMN(f32, 8, 9)));
     WANT(x, f32, DIMS(2, 3), 8, 9, 3, 4, 5, 6);
     WANT_COLUMN(index.idx.arr, u32, 0, 1);
