@@ -38,23 +38,22 @@ void fuzz_begin(void)
     setenv("KILN_CPU_TIER", "interpret", 1);
 }
 
-static int file_holding(const char *data, size_t bytes)
+fuzz_file fuzz_file_holding(const char *data, size_t bytes)
 {
-    int file = memfd_create("input", 0);
-    PROMISE(file >= 0 && kiln_write_all(file, data, bytes) && lseek(file, 0, SEEK_SET) == 0);
+    fuzz_file file = {.descriptor = memfd_create("input", 0)};
+    PROMISE(kiln_write_all(file.descriptor, data, bytes) && lseek(file.descriptor, 0, SEEK_SET) == 0);
+    (void)snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.descriptor);
     return file;
 }
 
 /* An array is no larger than its file, and can be read to its last element. */
 static bool read_npy(const char *data, size_t bytes)
 {
-    char path[32];
-    int file = file_holding(data, bytes);
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    kiln_array *array = kiln_load_npy(path);
-    close(file);
+    fuzz_file file = fuzz_file_holding(data, bytes);
+    kiln_array *array = kiln_load_npy(file.path);
+    close(file.descriptor);
     if (!array) {
-        PROMISE(kiln_error_code() == KILN_ERROR_FILE && strstr(kiln_error(), path));
+        PROMISE(kiln_error_code() == KILN_ERROR_FILE && strstr(kiln_error(), file.path));
         return false;
     }
     char *elements = malloc(bytes), *text = kiln_to_string(array);
@@ -135,8 +134,10 @@ static bool read_helper_record(const char *data, size_t bytes)
 {
     static kiln_source source = {.label = "the driver"};
     static kiln_probe probe;
-    probe = (kiln_probe){
-        .source = &source, .key = key, .pipe = file_holding(data, bytes), .started = kiln_seconds()};
+    probe = (kiln_probe){.source = &source,
+                         .key = key,
+                         .pipe = fuzz_file_holding(data, bytes).descriptor,
+                         .started = kiln_seconds()};
     while (probe.pipe >= 0)
         kiln_probe_advance(&probe, INFINITY);
     check_verdict(&probe.verdict);
@@ -176,6 +177,7 @@ static void sample_order(kiln_text *input)
 }
 
 const fuzz_reader fuzz_readers[] = {{"npy", read_npy, sample_npy},
+                                    {"arrayfire", fuzz_read_arrayfire, fuzz_sample_arrayfire},
                                     {"cache_entry", read_cache_entry, sample_cache_entry},
                                     {"cached_verdict", read_cached_verdict, sample_verdict},
                                     {"helper_record", read_helper_record, sample_verdict},

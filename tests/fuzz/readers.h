@@ -20,6 +20,15 @@ extern const fuzz_reader fuzz_readers[];
 /* Selects the CPU backend and a temporary cache. Call it first. */
 void fuzz_begin(void);
 
+/* A file in memory, for the caller to close. */
+typedef struct fuzz_file {
+    int descriptor;
+    char path[32];
+} fuzz_file;
+fuzz_file fuzz_file_holding(const char *data, size_t bytes);
+
+bool fuzz_read_arrayfire(const char *data, size_t bytes);
+void fuzz_sample_arrayfire(kiln_text *input);
 bool fuzz_read_settings(const char *data, size_t bytes);
 void fuzz_sample_settings(kiln_text *input);
 
