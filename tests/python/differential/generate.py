@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import random
 from typing import Any
@@ -12,7 +13,7 @@ from .program import Name, Program, Statement, prefixed, variants
 DTYPES = (
     6 * ["f4"] + 3 * ["i4"] + 2 * ["f8", "i8"] + ["?", "i1", "i2", "u1", "u2", "u4", "u8", "f2", "c8", "c16"]
 )
-STYLES = 3 * ["small"] + 2 * ["ties", "wild"] + ["spread", "rough"]
+STYLES = 3 * ["small"] + 2 * ["ties", "wild"] + ["spread", "rough", "brim"]
 SHORT = [1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12]
 # Vector widths, and the limits in lib/eval on unrolling, teams, tiles, kept rows, parts and donation.
 THRESHOLDS = [16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072]
@@ -130,7 +131,20 @@ class Writer:
             larger = tuple(size + margin * (a == axis) for a, size in enumerate(shape))
             index = (slice(None),) * axis + (slice(margin, None),)
             return self.make("slice", self.make("data", dtype, larger, style, seed), index)
+        if roll < 0.48:
+            return self.drawn(shape, dtype)
         return self.make("data", dtype, shape, style, seed)
+
+    def drawn(self, shape: tuple[int, ...], dtype: str) -> Name:
+        """Random numbers, at times from where a counter's low word carries."""
+        place = (
+            self.random.getrandbits(self.random.choice([4, 63])),
+            self.random.choice([0, 1, 777, 2**32 - 99]),
+        )
+        if dtype in ("f4", "f8") and self.chance(0.7):
+            return self.make("random_uniform", *place, dtype, shape)
+        bits = self.make("random_bits", *place, "i1" if dtype[0] in "fc" else dtype, shape)
+        return self.as_type(bits, dtype)
 
     def as_type(self, x: Name, dtype: str) -> Name:
         return x if self.dtype_of(x) == dtype else self.make("cast", x, dtype)
@@ -253,6 +267,30 @@ class Writer:
             x = self.binary(x, self.make("slice", padded, window))
         return x
 
+    def convolve(self, x: Name) -> Name:
+        """A weighted sum of every shifted slice under a small window, along up to three axes."""
+        x = self.pad(x) if self.chance(0.4) else x
+        shape, dtype, step = self.shape(x), self.dtype_of(x), self.random.choice([1, 1, 1, 2])
+        moving = [self.axis(x) for _ in range(self.random.randint(1, 3))]
+        window = [
+            min(size, self.random.choice([2, 3, 3, 5, 9])) if a in moving else 1
+            for a, size in enumerate(shape)
+        ]
+        if not 1 < math.prod(window) <= 49:
+            raise DeadEndError
+        weights = self.source(tuple(window), dtype) if self.chance(0.3) else None
+        start, total = len(self.program), None
+        for at in itertools.product(*map(range, window)):
+            index = tuple(
+                slice(i, size - taps + 1 + i, step if taps > 1 else 1)
+                for i, size, taps in zip(at, shape, window, strict=True)
+            )
+            weight = self.make("slice", weights, at) if weights else self.random.randint(1, 4)
+            term = self.make("mul", self.make("slice", x, index), weight)
+            total = self.make("add", total, term) if total else term
+        self.drop([each.target for each in self.program[start:-1]])
+        return total
+
     def stretch(self, x: Name) -> Name:
         count, roll = self.random.choice([2, 3, 4, 5, 17, 33]), self.random.random()
         if roll < 0.25:
@@ -292,10 +330,28 @@ class Writer:
         )
         if self.chance(0.3):
             at = self.make("bitwise_invert", at)
+        elif self.chance(0.3) and shape[axis] < 128:
+            at = self.make(
+                "remainder", self.source(self.shape(at), self.random.choice(["i1", "i4"])), shape[axis]
+            )
+        if self.chance(0.4):
+            at = self.as_type(at, "i4")
         return self.make("take_along_axis" if along else "take", x, at, axis)
 
     def reduce(self, x: Name) -> Name:
         return self.make(self.random.choice(REDUCTIONS), x, self.axes(x), self.chance(0.4))
+
+    def narrow(self, x: Name) -> Name:
+        """Folds integers of one or two bytes, straight from memory or after a little arithmetic."""
+        dtype = self.random.choice(["?", "i1", "u1", "u1", "i2", "u2"])
+        style = self.random.choice(["brim", "rough", "ties"])
+        x = self.make("data", dtype, self.shape(x), style, self.random.randrange(1000))
+        x = (
+            self.random.choice([self.binary, self.mask, self.part, self.permute])(x)
+            if self.chance(0.4)
+            else x
+        )
+        return self.random.choice([self.reduce, self.reduce, self.siblings])(x)
 
     def siblings(self, x: Name) -> Name:
         axes, keep = self.axes(x), self.chance(0.3)
@@ -353,20 +409,28 @@ class Writer:
         return fresh
 
     def loop(self, x: Name) -> Name:
-        """Repeats a few statements that compute a variable's next value from its last."""
-        start, result = len(self.program), x
+        """Repeats a few statements that compute the next values of one or two variables from their last."""
+        second = self.source(self.shape(x), self.dtype_of(x)) if self.chance(0.3) else None
+        self.ends += [second] if second else []
+        start, result = len(self.program), self.binary(x, second) if second and self.chance(0.5) else x
+        moves = [self.binary, self.binary, self.where, self.update, self.roll]
+        moves += [self.rows, self.stencil] if self.chance(0.3) else []
         for _ in range(self.random.randint(1, 3)):
-            result = self.random.choice([self.binary, self.binary, self.where, self.update, self.roll])(
-                result
-            )
-        self.do("assign", x, self.as_type(result, self.dtype_of(x)))
+            result = self.random.choice(moves)(result)
+        if self.shape(result) != self.shape(x):
+            raise DeadEndError
+        carry, result = self.random.choice(["assign", "rebind"]), self.as_type(result, self.dtype_of(x))
+        if second:
+            self.do(carry, second, self.as_type(self.binary(second, result), self.dtype_of(second)))
+        self.do(carry, x, result)
         if self.chance(0.3):
             self.do("read", self.reduce(x))
         self.drop_since(start)
         if self.chance(0.4):
             self.do("evaluate", x)
         body = self.program[start:]
-        for statement in body * self.random.choice([1, 2, 3, 3, 20 if self.budget < 20000 else 4]):
+        long = [20, 20, self.random.randint(30, 900 // len(body) + 30)] if self.budget < 20000 else [4, 12]
+        for statement in body * self.random.choice([1, 2, 3, 3, self.random.choice(long)]):
             self.do(statement.operation, *statement.arguments, target=statement.target)
         return x
 
@@ -416,8 +480,10 @@ class Writer:
         arithmetic += [self.share]
         views = [self.reshape, self.reshape, self.permute, self.permute, self.part, self.flip, self.roll]
         views += [self.pad, self.stencil, self.stretch, self.outer, self.concatenate, self.gather]
-        folds = [self.reduce, self.reduce, self.siblings, self.rows, self.rows]
+        views += [self.convolve, self.gather]
+        folds = [self.reduce, self.reduce, self.siblings, self.rows, self.rows, self.narrow]
         state = [self.update, self.fill, self.loop, self.pause, self.overwrite, self.overwrite, self.barrier]
+        state += [self.loop]
         moves = arithmetic + [
             move for kind in (views, folds, folds, state) if self.chance(0.6) for move in kind
         ]

@@ -61,7 +61,7 @@ def smaller(argument: Any) -> list[Any]:
         return [2, argument // 2, argument - 1] if argument > 2 else [argument // abs(argument)]
     if isinstance(argument, slice):
         return [slice(None)] if argument != slice(None) else []
-    return ["small"] if argument in ("ties", "wild", "spread", "rough") else []
+    return ["small"] if argument in ("ties", "wild", "spread", "rough", "brim") else []
 
 
 def resized(program: Program) -> Iterator[Program]:

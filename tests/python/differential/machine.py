@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import multiprocessing
 import os
 from multiprocessing.connection import Connection
@@ -23,6 +24,8 @@ def call(kiln: Kiln, operation: str, arguments: tuple[Any, ...]) -> Array:
         arguments = (x, Keep(axes) if keep else axes)
     elif operation in ("concatenate", "stack"):
         arguments = (len(arguments[0]), *arguments)
+    elif operation.startswith("random_"):
+        arguments = ((ctypes.c_uint64 * 3)(*arguments[:2]), *arguments[2:])
     elif operation == "pad":
         arguments = (*arguments[:3], EDGES.index(arguments[3]))
     return getattr(kiln, operation)(*arguments)
@@ -36,6 +39,9 @@ def execute(kiln: Kiln, statement: Statement, handles: dict[Name, Array], readin
         readings.append(kiln.numpy(*arguments))
     elif statement.operation == "evaluate":
         kiln.eval_list(len(arguments), arguments)
+    elif statement.operation == "rebind":
+        handles[statement.arguments[0]] = kiln.share(arguments[1])
+        kiln.release(arguments[0])
     elif statement.operation == "drop":
         for handle in arguments:
             kiln.release(handle)

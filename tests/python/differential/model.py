@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from .program import Name, Program, Statement, leaves, substitute
+from .streams import random_bits, random_uniform
 
 # Keeps one broadcast from taking all of a run's time.
 MOST_ELEMENTS = 1 << 25
@@ -46,14 +47,22 @@ def require(condition: Any) -> None:
 
 
 def data(dtype: str, shape: tuple[int, ...], style: str, seed: int) -> np.ndarray:
-    """Input arrays. "ties" has few distinct values, "wild" has extremes, and "rough" uses every bit."""
+    """Input arrays. "ties" has few distinct values, "wild" has extremes, and "rough" uses every bit.
+
+    "brim" is nearly all the type's highest or lowest integer, which overflows a narrow accumulator soonest.
+    """
     kind = np.dtype(dtype).kind
     require(math.prod(shape) <= MOST_ELEMENTS and seed >= 0)
     if kind == "c":
         return complex_from(*(data(f"f{int(dtype[1:]) // 2}", shape, style, seed + i) for i in (0, 1)))
     random = np.random.RandomState(seed)
     if kind == "b":
-        return np.asarray(random.random_sample(shape) < {"ties": 0.02, "wild": 0.98}.get(style, 0.5))
+        return np.asarray(
+            random.random_sample(shape) < {"ties": 0.02, "wild": 0.98, "brim": 1}.get(style, 0.5)
+        )
+    if style == "brim" and kind != "f":
+        brim = np.array(np.iinfo(dtype).min if kind == "i" and seed % 2 else np.iinfo(dtype).max, dtype)
+        return np.where(random.random_sample(shape) < seed % 3 / 1000, np.ones((), dtype), brim)
     if style == "rough" and kind == "f":
         return np.asarray(random.standard_normal(shape)).astype(dtype)
     if style == "rough":
@@ -235,7 +244,15 @@ def can_index(x: np.ndarray, at: np.ndarray, axis: int) -> bool:
     return at.dtype.kind == "i" and at.size and x.size and x.size // x.shape[axis] * at.size <= MOST_ELEMENTS
 
 
+def can_draw(dtypes: str) -> Callable[..., bool]:
+    return lambda seed, counter, dtype, shape: (
+        min(seed, counter, *shape) >= 0 and dtype in dtypes.split() and math.prod(shape) <= MOST_ELEMENTS
+    )
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
+    "random_bits": checked(random_bits, can_draw("? i1 i2 i4 i8 u1 u2 u4 u8")),
+    "random_uniform": checked(random_uniform, can_draw("f4 f8")),
     "data": data,
     "positions": positions,
     "full": lambda value, dtype, shape: np.full(shape, operands("iufc", np.zeros((), dtype), value)[1]),
@@ -329,7 +346,7 @@ class Model:
             return
         require(all(each in self.values for each in leaves(arguments) if isinstance(each, Name)))
         require(arguments and len(set(arguments)) == len(arguments) if operation == "drop" else arguments)
-        if operation == "assign":
+        if operation in ("assign", "rebind"):
             self.values[arguments[0]] = self.values[arguments[1]]
         elif operation == "update":
             self.values[arguments[0]] = self.compute("set", arguments)

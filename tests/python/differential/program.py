@@ -1,6 +1,7 @@
 """Programs as data and as text. A program is a list of statements such as `c = add(a, b)`.
 
 Besides the operations of model.py there are `assign(a, b)` and `update(a, index, b)`, which change a variable,
+`rebind(a, b)`, which frees a's handle and takes a new one to b, as a language's binding does,
 `evaluate(a, ...)`, `read(a)`, whose values are what is compared, and `drop(a, ...)`, which frees handles.
 """
 
