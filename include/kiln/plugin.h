@@ -10,7 +10,7 @@
 #include <kiln/types.h>
 
 /* Changes with any change to this file. The core compares it before it reads another field. */
-#define KILN_PLUGIN_INTERFACE 1
+#define KILN_PLUGIN_INTERFACE 2
 
 typedef enum kiln_dialect { KILN_DIALECT_OPENCL, KILN_DIALECT_CUDA, KILN_DIALECT_HOST } kiln_dialect;
 typedef enum kiln_schedule { KILN_SCHEDULE_CPU, KILN_SCHEDULE_GPU } kiln_schedule;
@@ -34,6 +34,9 @@ typedef struct kiln_driver {
     /* NULL-terminated lists of the files and the variables whose change voids a verdict on this driver. */
     const char *const *files;
     const char *const *variables;
+    /* NULL, or a NULL-terminated list of other names for open_driver, such as the same driver with another
+     * compiler. If the driver lists devices and none of them then works, the guard tries these in turn. */
+    const char *const *stand_ins;
 } kiln_driver;
 
 /* Plain data: the guard's helper sends it down a pipe. */

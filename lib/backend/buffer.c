@@ -93,11 +93,8 @@ static __attribute__((noinline)) kiln_block *take_from_pool(kiln_device *device,
         size.bytes = limit;
     kiln_failure saved = kiln_failure_set_aside();
     kiln_block *block = kiln_pool_take(device->pool, size);
-    if (!block && kiln_failure_code() == KILN_ERROR_MEMORY) {
-        /* A driver may free a buffer only once the work that uses it is done. */
-        kiln_device_empty_pool(device);
-        block = kiln_device_wait(device) == KILN_OK ? kiln_pool_take(device->pool, size) : NULL;
-    }
+    if (!block && kiln_device_make_room(device, kiln_failure_code()))
+        block = kiln_pool_take(device->pool, size);
     kiln_failure_settle(saved, block != NULL);
     return block;
 }

@@ -113,7 +113,22 @@ kiln_status kiln_device_waited(kiln_device *device, kiln_status status)
 kiln_status kiln_device_launch(kiln_device *device, void *function, const kiln_launch *launch)
 {
     kiln_status status = kiln_device_check(device);
-    return status == KILN_OK ? device->plugin->launch(device->state, function, launch) : status;
+    if (status != KILN_OK)
+        return status;
+    if (device->info.host_memory)
+        return device->plugin->launch(device->state, function, launch);
+    return KILN_WITH_ROOM(device, device->plugin->launch(device->state, function, launch));
+}
+
+/* The libraries of devices often report a lack of memory as some other failure. And a driver may free a
+ * buffer only once the work that uses it is done. */
+bool kiln_device_make_room(kiln_device *device, kiln_status status)
+{
+    if (status != KILN_ERROR_MEMORY &&
+        (status != KILN_ERROR_UNSUPPORTED || kiln_device_memory(device).pooled_bytes == 0))
+        return false;
+    kiln_device_empty_pool(device);
+    return kiln_device_wait(device) == KILN_OK;
 }
 
 kiln_status kiln_device_wait(kiln_device *device)

@@ -2,6 +2,8 @@
 #ifndef KILN_BACKEND_DEVICE_H
 #define KILN_BACKEND_DEVICE_H
 
+#include "base/error.h"
+
 #include <kiln/device.h>
 #include <kiln/plugin.h>
 
@@ -46,6 +48,22 @@ static inline bool kiln_device_is_alive(kiln_device *device)
 {
     return !atomic_load_explicit(&device->refusal, memory_order_acquire);
 }
+
+/* For after a slot has failed with `status`: gives the pool's memory back to the driver, if a lack of it can
+ * be the cause. Returns whether the call is worth making again. */
+bool kiln_device_make_room(kiln_device *device, kiln_status status);
+
+/* The status of `call`, a slot for which the driver takes memory of its own and which has no effect when it
+ * fails. On a full device it is made a second time. */
+#define KILN_WITH_ROOM(device, call)                                                                         \
+    __extension__({                                                                                          \
+        kiln_failure saved_ = kiln_failure_set_aside();                                                      \
+        kiln_status status_ = (call);                                                                        \
+        if (status_ != KILN_OK && kiln_device_make_room(device, status_))                                    \
+            status_ = (call);                                                                                \
+        kiln_failure_settle(saved_, status_ == KILN_OK);                                                     \
+        status_;                                                                                             \
+    })
 
 /* Passes on the status of a slot that waited for the queue. If the driver failed, queued results cannot be
  * trusted, so the device is lost from then on. */

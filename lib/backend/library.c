@@ -4,6 +4,7 @@
 #include "backend/probe.h"
 #include "base/error.h"
 #include "base/system.h"
+#include "base/trace.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -61,6 +62,8 @@ static const kiln_proof *establish(kiln_device *device, const char *name, const 
     char *key = key_of(device, name, files);
     if (proof && verdict && key &&
         (kiln_verdict_recall(key, verdict) || probe_library(device, key, name, verdict))) {
+        if (verdict->device_count > 0)
+            kiln_trace(KILN_TRACE_BACKEND, "%s is used with no probe: %s", name, verdict->devices[0].fault);
         memcpy(proof->fault, verdict->fault, sizeof proof->fault);
         memcpy(proof->name, name, name_bytes);
         proof->next = device->proofs;
@@ -81,6 +84,9 @@ kiln_status kiln_library_prove(kiln_device *device, const char *name, const char
     const kiln_proof *proof = find(device, name);
     if (!proof) {
         kiln_failure saved = kiln_failure_set_aside();
+        /* The helper's context, and then the library's own start, take hundreds of megabytes of a card. */
+        if (device->info.kind != KILN_DEVICE_CPU)
+            kiln_device_make_room(device, KILN_ERROR_MEMORY);
         kiln_registry_lock();
         proof = find(device, name);
         if (!proof)

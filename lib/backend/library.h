@@ -21,7 +21,7 @@ extern const kiln_library_check kiln_library_checks[];
  * library and the cause; wrap the call in kiln_failure_set_aside and kiln_failure_restore to fall back
  * quietly. `files` is NULL or a NULL-terminated list of the library's files, whose change voids the cached
  * verdict. Repeated calls take no lock. Inside the helper, and on a device with no driver, the answer is
- * always yes. */
+ * always yes. It is yes too if the helper cannot share the device, as on a card in exclusive-process mode. */
 kiln_status kiln_library_prove(kiln_device *device, const char *name, const char *const *files);
 
 /* For the helper: from now on every library passes unprobed. */

@@ -42,13 +42,15 @@ static void give_up(kiln_probe *probe, const char *cause)
 
 static int spawn(kiln_probe *probe, const char *program, const char *check, uint32_t device)
 {
-    char *seconds = kiln_format("%.9g", kiln_peek_settings()->probe_seconds), index[16];
+    char *seconds = kiln_format("%.9g", kiln_peek_settings()->probe_seconds), index[16], stand_in[16];
     snprintf(index, sizeof index, "%u", device);
+    snprintf(stand_in, sizeof stand_in, "%u", probe->source->verdict.stand_in);
     int ends[2], error = seconds ? kiln_pipe_open(ends) : ENOMEM;
     if (!error) {
         const kiln_source *source = probe->source;
         const char *arguments[] = {
-            program, seconds, source->backend->path, source->backend->name, source->name, check, index, NULL};
+            program,  seconds, source->backend->path, source->backend->name, source->name, check, index,
+            stand_in, NULL};
         error = kiln_process_start(&probe->helper, arguments, NULL, (const int[]){-1, -1, -1, ends[1]});
         close(ends[1]);
         probe->pipe = ends[0];

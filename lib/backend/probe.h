@@ -1,6 +1,6 @@
 /* One run of the guard's helper, as the user's process sees it.
  *
- *     kiln-probe SECONDS PLUGIN BACKEND DRIVER [CHECK DEVICE]
+ *     kiln-probe SECONDS PLUGIN BACKEND DRIVER [CHECK DEVICE STAND_IN]
  *
  * The helper watches over the driver in a child of its own, and always answers within SECONDS with one
  * kiln_verdict on KILN_PROBE_DESCRIPTOR. Closing the other end of that pipe tells it to stop. */

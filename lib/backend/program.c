@@ -76,6 +76,12 @@ static kiln_status run_errand(errand e)
     return e.status;
 }
 
+static kiln_status load(kiln_device *device, kiln_binary *binary, void **program)
+{
+    return KILN_WITH_ROOM(device,
+                          run_errand((errand){.device = device, .binary = binary, .program = program}));
+}
+
 static char *key_of(const kiln_device *device, const char *source)
 {
     return kiln_format("Kiln %s, %s, %s\n%s", kiln_version(), device->plugin->name, device->info.identity,
@@ -89,7 +95,7 @@ void *kiln_program_recall(kiln_device *device, const char *source)
     kiln_binary binary;
     void *program = NULL;
     if (key && kiln_cache_read(KILN_CACHE_PROGRAM, key, &binary)) {
-        if (run_errand((errand){.device = device, .binary = &binary, .program = &program}) == KILN_OK) {
+        if (load(device, &binary, &program) == KILN_OK) {
             kiln_trace(KILN_TRACE_KERNEL, "loaded %zu bytes from the disk cache", binary.bytes);
         } else {
             kiln_trace(KILN_TRACE_KERNEL, "a cached binary does not load: %s", kiln_failure_message());
@@ -106,7 +112,7 @@ kiln_status kiln_program_adopt(kiln_device *device, const char *source, kiln_bin
 {
     kiln_status status = kiln_device_check(device);
     if (status == KILN_OK)
-        status = run_errand((errand){.device = device, .binary = binary, .program = program});
+        status = load(device, binary, program);
     if (status == KILN_OK) {
         kiln_failure saved = kiln_failure_set_aside();
         char *key = key_of(device, source);

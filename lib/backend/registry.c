@@ -152,6 +152,8 @@ static void add_driver(void *context, const kiln_driver *driver)
     source->name = name;
     source->label = label;
     source->key = key;
+    for (int i = 0; i < KILN_MAX_STAND_INS && driver->stand_ins && driver->stand_ins[i]; i++)
+        source->stand_ins[i] = strdup(driver->stand_ins[i]);
 }
 
 /* Does nothing once the plugin has loaded. Until then it tries again, since the cause may have passed. */
@@ -205,16 +207,25 @@ static void tidy(char *string, size_t bytes)
     kiln_make_one_line(string);
 }
 
+const char *kiln_source_name(const kiln_source *source, uint32_t stand_in)
+{
+    if (stand_in == 0)
+        return source->name;
+    return stand_in <= KILN_MAX_STAND_INS ? source->stand_ins[stand_in - 1] : NULL;
+}
+
 kiln_status kiln_source_open(kiln_source *source)
 {
     if (source->name && source->opener && source->opener != getpid())
         return kiln_fail(KILN_ERROR_DEVICE, KILN_FORKED_REFUSAL);
     if (source->device_count > 0)
         return KILN_OK;
+    const char *name = kiln_source_name(source, source->verdict.stand_in);
+    if (source->name && !name)
+        return kiln_fail(KILN_ERROR_DEVICE, "it has changed since it was probed; start the program again");
     source->opener = getpid();
     uint32_t count = KILN_MAX_DEVICES;
-    kiln_status status =
-        source->backend->plugin->open_driver(source->name, &source->state, source->infos, &count);
+    kiln_status status = source->backend->plugin->open_driver(name, &source->state, source->infos, &count);
     if (status != KILN_OK)
         return status;
     if (count == 0)

@@ -9,6 +9,9 @@
 /* The longest name of a backend, with its terminator. */
 enum { KILN_BACKEND_NAME_BYTES = 32 };
 
+/* Each that fails costs the guard a trial. */
+enum { KILN_MAX_STAND_INS = 7 };
+
 #define KILN_FORKED_REFUSAL                                                                                  \
     "its driver was started before fork(); use the cpu backend in the child, or start the child with exec"
 
@@ -17,10 +20,11 @@ typedef struct kiln_backend kiln_backend;
 /* A source of devices: one driver, or the whole of a plugin that has none. */
 typedef struct kiln_source {
     kiln_backend *backend;
-    char *name, *label; /* NULL if there is no driver */
-    char *key;          /* all that a verdict depends on; NULL for one that needs no probe */
-    bool judged;        /* `verdict` is known */
-    bool reported;      /* its faults have been logged */
+    char *name, *label;                  /* NULL if there is no driver */
+    char *stand_ins[KILN_MAX_STAND_INS]; /* the unused ones NULL */
+    char *key;                           /* all that a verdict depends on; NULL for one that needs no probe */
+    bool judged;                         /* `verdict` is known */
+    bool reported;                       /* its faults have been logged */
     kiln_verdict verdict;
 
     int opener; /* the process in which its code first ran, or 0 */
@@ -53,7 +57,11 @@ bool kiln_backend_exists(const char *name);
 /* Loads the plugin at first use and lists its drivers, running none. NULL only if memory ran out. */
 kiln_backend *kiln_backend_get(const char *name);
 
-/* Runs the driver in this process, unguarded, and fills in its devices. Does nothing a second time. */
+/* The driver's own name for 0, and then its stand-ins' in turn; NULL past the last. */
+const char *kiln_source_name(const kiln_source *source, uint32_t stand_in);
+
+/* Runs the driver, or the stand-in of its verdict, in this process, unguarded, and fills in its devices. Does
+ * nothing a second time. */
 kiln_status kiln_source_open(kiln_source *source);
 
 /* The same, and opens one device, or returns it if it is open. NULL with an error. */

@@ -14,9 +14,10 @@ typedef char kiln_fault[1024];
 typedef struct kiln_verdict {
     uint32_t seal; /* KILN_VERDICT_SEAL in a record from the helper */
     uint32_t device_count;
-    double waited;    /* the seconds that ran out, or 0 if the driver answered */
-    double reached;   /* when, by kiln_seconds */
-    kiln_fault fault; /* of the driver as a whole, which condemns its devices too */
+    uint32_t stand_in; /* which of the driver's stand-ins this is about, from 1; 0 for the driver itself */
+    double waited;     /* the seconds that ran out, or 0 if the driver answered */
+    double reached;    /* when, by kiln_seconds */
+    kiln_fault fault;  /* of the driver as a whole, which condemns its devices too */
     struct {
         kiln_device_info info;
         kiln_fault fault;

@@ -128,6 +128,16 @@ static bool load(kiln_nvrtc *compiler, char *reasons)
     return true;
 }
 
+/* Machine code for a Tegra chip runs on that chip alone, and no other's is promised to run there. */
+static bool is_tegra(int capability)
+{
+    static const int chips[] = {53, 62, 72, 87, 88, 101, 110};
+    for (size_t i = 0; i < KILN_COUNT_OF(chips); i++)
+        if (chips[i] == capability)
+            return true;
+    return false;
+}
+
 /* The newest architecture that the compiler knows and that is not newer than the card; 0 if there is none. */
 static int nearest_architecture(const kiln_nvrtc *compiler, int capability)
 {
@@ -137,7 +147,8 @@ static int nearest_architecture(const kiln_nvrtc *compiler, int capability)
         compiler->api.nvrtcGetSupportedArchs(architectures))
         return 0;
     for (int i = 0; i < count; i++)
-        if (architectures[i] <= capability && architectures[i] > nearest)
+        if (architectures[i] == capability ||
+            (architectures[i] < capability && architectures[i] > nearest && !is_tegra(architectures[i])))
             nearest = architectures[i];
     return nearest;
 }
@@ -146,8 +157,8 @@ static int nearest_architecture(const kiln_nvrtc *compiler, int capability)
  * of a later generation needs PTX, and then a driver at least as new as the compiler. */
 static bool aim(kiln_cuda_device *device, const kiln_nvrtc *compiler, char *reasons)
 {
-    int target = nearest_architecture(compiler, device->card->capability);
-    bool is_ptx = target / 10 != device->card->capability / 10;
+    int capability = device->card->capability, target = nearest_architecture(compiler, capability);
+    bool is_ptx = is_tegra(capability) ? target != capability : target / 10 != capability / 10;
     if (target == 0 || (is_ptx && compiler->version > device->driver->version)) {
         blame(reasons, compiler);
         kiln_append(reasons, REASONS_BYTES, "has no code for this card%s",

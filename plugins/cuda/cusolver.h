@@ -8,7 +8,8 @@
 typedef unsigned kiln_cusolver_status;
 typedef struct cusolverDnContext *kiln_cusolver_handle;
 
-enum { KILN_CUSOLVER_ALLOC_FAILED = 2, KILN_CUBLAS_OP_C = 2, KILN_CUBLAS_SIDE_LEFT = 0 };
+enum { KILN_CUSOLVER_ALLOC_FAILED = 2, KILN_CUSOLVER_EXECUTION_FAILED = 6 };
+enum { KILN_CUBLAS_ALLOC_FAILED = 3, KILN_CUBLAS_OP_C = 2, KILN_CUBLAS_SIDE_LEFT = 0 };
 
 typedef kiln_cusolver_status kiln_cusolver_create(kiln_cusolver_handle *handle);
 typedef kiln_cusolver_status kiln_cusolver_set_stream(kiln_cusolver_handle handle, kiln_cuda_stream stream);

@@ -137,9 +137,21 @@ static void report(const char *path, void (*found)(void *, const kiln_driver *),
         kiln_append(fault, sizeof fault, "the library %s; reinstall the NVIDIA driver", flaw);
     else if (compilers == 0)
         explain_absence(fault, sizeof fault);
-    kiln_driver driver = {path, path, fault[0] ? fault : NULL, (const char *const *)files.items, variables};
+    kiln_paths stand_ins = {0};
+    for (size_t passed_over = 1; passed_over < compilers; passed_over++) {
+        char name[PATH_MAX] = "";
+        kiln_append(name, sizeof name, "%s" KILN_CUDA_PASSING_OVER "%zu", path, passed_over);
+        kiln_paths_add(&stand_ins, name);
+    }
+    kiln_driver driver = {path,
+                          path,
+                          fault[0] ? fault : NULL,
+                          (const char *const *)files.items,
+                          variables,
+                          (const char *const *)stand_ins.items};
     if (files.items)
         found(context, &driver);
+    kiln_paths_free(&stand_ins);
     kiln_paths_free(&files);
 }
 
@@ -192,13 +204,18 @@ static void insert_compiler(kiln_cuda_driver *driver, const char *path)
     driver->compilers[place] = compiler;
 }
 
-kiln_status kiln_cuda_list_compilers(kiln_cuda_driver *driver)
+kiln_status kiln_cuda_list_compilers(kiln_cuda_driver *driver, uint32_t passed_over)
 {
     kiln_paths paths = {0};
     find_compilers(&paths);
     for (size_t i = 0; i < paths.count && i < KILN_CUDA_MAX_COMPILERS; i++)
         insert_compiler(driver, paths.items[i]);
     kiln_paths_free(&paths);
+    for (; passed_over > 0 && driver->compiler_count > 0; passed_over--) {
+        free(driver->compilers[0].path);
+        memmove(driver->compilers, driver->compilers + 1,
+                --driver->compiler_count * sizeof *driver->compilers);
+    }
     if (driver->compiler_count > 0)
         return KILN_OK;
     char words[1024] = "";

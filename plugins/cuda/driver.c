@@ -5,6 +5,7 @@
 #include "common/shield.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -130,13 +131,17 @@ kiln_status kiln_cuda_open_driver(const char *name, void **driver, kiln_device_i
     if (!opened)
         return kiln_out_of_memory();
     pthread_mutex_init(&opened->compiler_lock, NULL);
+    const char *mark = strstr(name, KILN_CUDA_PASSING_OVER);
+    uint32_t passed_over = mark ? (uint32_t)strtoul(mark + strlen(KILN_CUDA_PASSING_OVER), NULL, 10) : 0;
+    char path[PATH_MAX] = "";
+    kiln_append(path, sizeof path, "%.*s", mark ? (int)(mark - name) : PATH_MAX, name);
     kiln_shield shield;
     kiln_shield_raise_for_loading(&shield);
-    kiln_status status = start(opened, name);
+    kiln_status status = start(opened, path);
     if (status == KILN_OK)
-        status = kiln_cuda_list_compilers(opened);
+        status = kiln_cuda_list_compilers(opened, passed_over);
     if (status == KILN_OK)
-        status = add_cards(opened, name);
+        status = add_cards(opened, path);
     kiln_shield_lower(&shield);
     if (status != KILN_OK) {
         for (uint32_t i = 0; i < opened->compiler_count; i++)

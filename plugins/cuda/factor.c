@@ -13,6 +13,10 @@
 /* Where the SVD's second work area starts in the scratch is a multiple of this. */
 enum { SCRATCH_ALIGNMENT = 256 };
 
+/* Users have found gesvd right at a side of 18,900, and wrong with no error at 19,000. Between the two, six
+ * times the square stops fitting an int. */
+enum { WIDEST_SVD = 18900 };
+
 /* One for each device. Its handles serve one thread at a time. */
 typedef struct kiln_cusolver {
     pthread_mutex_t lock;
@@ -61,12 +65,19 @@ static bool find_routine(kiln_cusolver *solver, void *library, kiln_factor_routi
     return solver->routines[routine][type] && solver->sizers[routine][type];
 }
 
-static kiln_status fail(const kiln_cuda_device *device, const char *call, unsigned error)
+/* cuBLAS numbers its errors otherwise. cuSOLVER gives no `info` for some matrices with a NaN. */
+static kiln_status fail(const kiln_cuda_device *device, const char *call, bool of_blas, unsigned error)
 {
-    bool full = error == KILN_CUSOLVER_ALLOC_FAILED;
-    return kiln_core->fail(full ? KILN_ERROR_MEMORY : KILN_ERROR_UNSUPPORTED, "%s of %s failed on %s: %s %u",
-                           call, device->cusolver->path, device->card->info.name,
-                           full ? "out of memory, error" : "error", error);
+    bool full = error == (of_blas ? KILN_CUBLAS_ALLOC_FAILED : KILN_CUSOLVER_ALLOC_FAILED);
+    bool unsolved = !of_blas && error == KILN_CUSOLVER_EXECUTION_FAILED && device->cusolver->started;
+    return kiln_core->fail(full       ? KILN_ERROR_MEMORY
+                           : unsolved ? KILN_ERROR_NUMERIC
+                                      : KILN_ERROR_UNSUPPORTED,
+                           "%s of %s failed on %s: error %u%s", call, device->cusolver->path,
+                           device->card->info.name, error,
+                           full       ? ", out of memory"
+                           : unsolved ? "; see whether the matrix holds a NaN or an infinity"
+                                      : "");
 }
 
 /* A handle that was made stays for the next attempt. */
@@ -88,10 +99,10 @@ static kiln_status start(const kiln_cuda_device *device, kiln_cusolver *solver)
                                solver->path);
     unsigned error = solver->handle ? 0 : create(&solver->handle);
     if (error || (error = set_stream(solver->handle, device->stream)) != 0)
-        return fail(device, "cusolverDnCreate", error);
+        return fail(device, "cusolverDnCreate", false, error);
     error = solver->blas ? 0 : create_blas(&solver->blas);
     if (error || (error = set_blas_stream(solver->blas, device->stream)) != 0)
-        return fail(device, "cublasCreate", error);
+        return fail(device, "cublasCreate", true, error);
     solver->started = true;
     return KILN_OK;
 }
@@ -179,13 +190,20 @@ static kiln_status work_on(kiln_cuda_device *device, const kiln_factor_job *job,
     unsigned error = solver->started ? measure(solver, job, size) : 0;
     for (int64_t batch = 0; solver->started && !error && batch < batches; batch++)
         error = call(solver, job, batch, *size);
+    if (error)
+        status = fail(device, kiln_factor_name(job->routine, job->dtype), job->routine == KILN_TRSM, error);
     pthread_mutex_unlock(&solver->lock);
     kiln_cuda_leave(device, pushed);
-    return error ? fail(device, kiln_factor_name(job->routine, job->dtype), error) : status;
+    return status;
 }
 
 kiln_status kiln_cuda_factor_scratch(void *state, const kiln_factor_job *job, size_t *bytes)
 {
+    if (job->routine == KILN_GESVD && job->columns > WIDEST_SVD)
+        return kiln_core->fail(
+            KILN_ERROR_UNSUPPORTED,
+            "cuSOLVER's SVD is wrong for matrices whose sides both exceed %d; use the cpu backend",
+            WIDEST_SVD);
     int size = 0;
     kiln_status status = work_on(state, job, 0, &size);
     *bytes = work_bytes(job, size) + (job->routine == KILN_GESVD ? (size_t)job->columns * sizeof(double) : 0);

@@ -14,6 +14,10 @@
 /* The two arguments of "%d.%d" for a version. */
 #define KILN_CUDA_DOTTED(version) ((version) / 1000), ((version) % 1000 / 10)
 
+/* A driver's name is its library's path. A stand-in's goes on with this and the number of NVRTCs to leave
+ * out. */
+#define KILN_CUDA_PASSING_OVER " with NVRTC number "
+
 /* An installed NVRTC. */
 typedef struct kiln_nvrtc {
     char *path;
@@ -80,8 +84,8 @@ void kiln_cuda_find_drivers(void (*found)(void *context, const kiln_driver *driv
  * toolkits, distributions, conda and pip put them. */
 void kiln_cuda_search(kiln_paths *paths, const char *pattern);
 
-/* discovery.c: fills `compilers`, loading none. It is an error if there is none. */
-kiln_status kiln_cuda_list_compilers(kiln_cuda_driver *driver);
+/* discovery.c: fills `compilers`, but for the newest few, loading none. It is an error if there is none. */
+kiln_status kiln_cuda_list_compilers(kiln_cuda_driver *driver, uint32_t passed_over);
 
 /* driver.c */
 kiln_status kiln_cuda_open_driver(const char *name, void **driver, kiln_device_info *devices,

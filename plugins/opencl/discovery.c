@@ -40,7 +40,7 @@ typedef struct discovery {
 static void report(const discovery *search, const char *label, const char *library, const char *fault)
 {
     const char *files[] = {library, label[0] == '/' && label != library ? label : NULL, NULL};
-    kiln_driver driver = {library, label, *fault ? fault : NULL, files, variables};
+    kiln_driver driver = {library, label, *fault ? fault : NULL, files, variables, NULL};
     search->found(search->context, &driver);
 }
 

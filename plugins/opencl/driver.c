@@ -60,6 +60,9 @@ static void classify(kiln_opencl_card *card)
 {
     kiln_device_info *info = &card->info;
     uint64_t type = number(card, CL_DEVICE_TYPE, sizeof(cl_device_type));
+    /* Intel's runtime for CPUs brings one, which would come before a CUDA card as an accelerator. */
+    if (strstr(info->name, "FPGA Emulation Device"))
+        type = CL_DEVICE_TYPE_CPU;
     info->kind = type & CL_DEVICE_TYPE_CPU   ? KILN_DEVICE_CPU
                  : type & CL_DEVICE_TYPE_GPU ? KILN_DEVICE_GPU
                                              : KILN_DEVICE_ACCELERATOR;
@@ -76,12 +79,21 @@ static void classify(kiln_opencl_card *card)
         info->kind != KILN_DEVICE_CPU && !number(card, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool));
 }
 
+/* Launches have one dimension, which may hold fewer work-items than a whole group. */
+static uint32_t largest_group(const kiln_opencl_card *card)
+{
+    enum { MOST_DIMENSIONS = 16 };
+    size_t sides[MOST_DIMENSIONS] = {0}, most = number(card, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
+    card->api->clGetDeviceInfo(card->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
+    return (uint32_t)(sides[0] > 0 && sides[0] < most ? sides[0] : most);
+}
+
 static void measure(kiln_opencl_card *card)
 {
     kiln_device_info *info = &card->info;
     info->has_f64 = number(card, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof(cl_device_fp_config)) != 0;
     info->units = (uint32_t)number(card, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint));
-    info->max_group_size = (uint32_t)number(card, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
+    info->max_group_size = largest_group(card);
     info->max_argument_bytes = (uint32_t)number(card, CL_DEVICE_MAX_PARAMETER_SIZE, sizeof(size_t));
     info->local_memory_bytes = number(card, CL_DEVICE_LOCAL_MEM_SIZE, sizeof(cl_ulong));
     info->cache_bytes = number(card, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, sizeof(cl_ulong));
@@ -98,9 +110,9 @@ static void describe(kiln_opencl_card *card, const char *path)
         rounding & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? EXACT_BUILD_OPTIONS : BUILD_OPTIONS;
     info->dialect = KILN_DIALECT_OPENCL;
     info->inline_ptx = strcmp(platform_text(card, CL_PLATFORM_NAME, first), "NVIDIA CUDA") == 0;
+    kiln_append(info->name, sizeof info->name, "%s", device_text(card, CL_DEVICE_NAME, first));
     classify(card);
     measure(card);
-    kiln_append(info->name, sizeof info->name, "%s", device_text(card, CL_DEVICE_NAME, first));
     kiln_append(info->versions, sizeof info->versions, "%.60s, driver %.60s, %s",
                 platform_text(card, CL_PLATFORM_NAME, first), device_text(card, CL_DRIVER_VERSION, second),
                 device_text(card, CL_DEVICE_VERSION, third));

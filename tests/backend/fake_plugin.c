@@ -54,7 +54,7 @@ static void find_drivers(void (*found)(void *context, const kiln_driver *driver)
     for (size_t i = 0; i < files.gl_pathc; i++) {
         const char *path = files.gl_pathv[i];
         found(context, &(kiln_driver){path, strrchr(path, '/') + 1, NULL, (const char *[]){path, NULL},
-                                      (const char *[]){"FAKE_VISIBLE_DEVICES", NULL}});
+                                      (const char *[]){"FAKE_VISIBLE_DEVICES", NULL}, NULL});
     }
     globfree(&files);
 }

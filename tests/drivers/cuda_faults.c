@@ -2,13 +2,16 @@
  * the right result, on CUDA where that can work and else on the CPU, after one line that gives the cause. */
 #include "isolated.h"
 
+#include "backend/buffer.h"
+#include "kernel/factor.h"
+
 #include <kiln.h>
 
 typedef struct scenario {
     const char *name;
     const char *warning[3]; /* parts of the one line; none if CUDA must work */
     const char *trace;      /* part of KILN_TRACE=backend */
-    const char *fault, *driver, *capability;
+    const char *fault, *faulty, *driver, *capability;
     const char *compilers[2]; /* versions; 13.0 if none is given */
     const char *without;      /* a symbol that libcuda and the first NVRTC lack */
 } scenario;
@@ -30,7 +33,16 @@ static const scenario scenarios[] = {
     {"S6: an old card gets the NVRTC that still knows it", .capability = "61", .compilers = {"13.0", "12.9"},
      .trace = "sm_61 with NVRTC 12.9"},
     {"S6: no NVRTC knows the card", .capability = "61", .warning = {"compute 6.1", "below compute 7.5", "CUDA 12"}},
-    {"S6: a card that no NVRTC knows leaves the other usable", .capability = "61,87", .trace = "sm_86"},
+    {"S6: a card that no NVRTC knows leaves the other usable", .capability = "61,86", .trace = "sm_86"},
+    {"a desktop card gets no Tegra chip's code", .capability = "89", .compilers = {"11.7"}, .trace = "sm_86"},
+    {"a Tegra chip gets its own code", .capability = "87", .trace = "sm_87"},
+    {"a Tegra chip that NVRTC does not know gets PTX", .capability = "87", .compilers = {"11.2"}, .trace = "compute_86"},
+    {"an NVRTC that crashes yields to the next", .compilers = {"13.0", "12.4"}, .faulty = "13000",
+     .fault = "nvrtcCompileProgram:crash", .trace = "with NVRTC 12.4"},
+    {"an NVRTC that miscompiles yields to the next", .compilers = {"13.0", "12.4"}, .faulty = "13000",
+     .fault = "nvrtcCompileProgram:wrong", .trace = "with NVRTC 12.4"},
+    {"if every NVRTC crashes, the first is named", .compilers = {"13.0", "12.4"}, .fault = "libnvrtc:crash",
+     .warning = {"Segmentation fault", "NVRTC 13.0"}},
     {"a card newer than NVRTC gets PTX", .capability = "120", .compilers = {"12.4"}, .trace = "compute_90"},
     {"PTX is not made for an older driver", .driver = "12020", .capability = "120", .compilers = {"12.4"},
      .warning = {"NVRTC 12.4", "CUDA 12.2", "PTX needs a driver"}},
@@ -82,6 +94,7 @@ static void install(const scenario *play)
     setenv("KILN_BACKENDS", "cuda,cpu", 1);
     unsetenv("SIMULATED_REAL_NVRTC");
     set_if_given("SIMULATED_FAULT", play->fault);
+    set_if_given("SIMULATED_FAULTY_NVRTC", play->faulty);
     set_if_given("SIMULATED_DRIVER", play->driver);
     set_if_given("SIMULATED_CAPABILITY", play->capability);
     set_if_given("KILN_TRACE", play->trace ? "backend" : NULL);
@@ -166,11 +179,115 @@ static void an_nvrtc_installed_later_is_noticed(const void *unused)
     assert_string_equal(kiln_device_backend(kiln_get_device()), "cuda");
 }
 
+static void install_libraries(const scenario *play)
+{
+    static const char *const files[] = {"libcublas.so.13", "libcufft.so.12", "libcusolver.so.12"};
+    install(play);
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        put_library(text_of("lib/%s", files[i]), text_of("%s/%s", simulator_folder(), files[i]), NULL);
+    setenv("KILN_BACKENDS", "cuda", 1);
+}
+
+static void expect_elements(const kiln_array *array, const float wanted[4])
+{
+    float found[4];
+    assert_ok(kiln_to_host(array, found, sizeof found));
+    assert_memory_equal(found, wanted, sizeof found);
+}
+
+static kiln_array *diagonal(void)
+{
+    return kiln_from_host((const float[]){2, 0, 0, 4}, KILN_F32, KILN_SHAPE(2, 2));
+}
+
+static void transform(const kiln_array *matrix, int axis)
+{
+    kiln_array *spectrum = kiln_fft(matrix, axis < 0 ? KILN_ALL : KILN_AXIS(axis));
+    expect_elements(kiln_real(spectrum),
+                    axis < 0 ? (const float[]){6, -2, -2, 6} : (const float[]){2, 2, 4, -4});
+}
+
+static void libraries_work_on_a_card_in_exclusive_mode(const void *unused)
+{
+    (void)unused;
+    install_libraries(&(scenario){.trace = ""});
+    setenv("SIMULATED_EXCLUSIVE", in_scratch("card"), 1);
+    transform(diagonal(), 1);
+    assert_contains(log_text.data, "cuFFT is used with no probe");
+}
+
+static void libraries_are_probed_with_the_nvrtc_that_works(const void *unused)
+{
+    (void)unused;
+    install_libraries(
+        &(scenario){.compilers = {"13.0", "13.1"}, .faulty = "13010", .fault = "libnvrtc:crash"});
+    transform(diagonal(), 1);
+}
+
+/* Leaves the card with no free memory, and a tenth of it in the pool. */
+static void crowd(void)
+{
+    enum { PIECE = 40 << 10, MOST_PIECES = 256, POOLED_PIECES = 10 };
+    static kiln_buffer *pieces[MOST_PIECES];
+    static int count;
+    while (count < MOST_PIECES && (pieces[count] = kiln_buffer_new(kiln_get_device(), PIECE)))
+        count++;
+    assert_in_range(count, POOLED_PIECES, MOST_PIECES - 1);
+    for (int i = 0; i < POOLED_PIECES; i++)
+        kiln_buffer_release(pieces[--count]);
+    kiln_set_error(KILN_ERROR_SHAPE, "the user's error");
+}
+
+static void the_pool_makes_room_for_code_launches_and_libraries(const void *unused)
+{
+    (void)unused;
+    install_libraries(&(scenario){0});
+    setenv("SIMULATED_MEMORY", "4200000", 1);
+    kiln_array *matrix = diagonal();
+    for (int warm = 0; warm < 2; warm++) {
+        crowd();
+        expect_elements(kiln_add(matrix, 1), (const float[]){3, 1, 1, 5});
+        assert_string_equal(kiln_error(), "the user's error");
+    }
+    transform(matrix, 1);
+    kiln_array *ready = kiln_cast(matrix, KILN_C64);
+    assert_ok(kiln_eval(ready));
+    crowd();
+    transform(ready, -1);
+    crowd();
+    expect_elements(kiln_inverse(matrix), (const float[]){0.5F, 0, 0, 0.25F});
+}
+
+static void cusolvers_failures_are_told_apart(const void *unused)
+{
+    (void)unused;
+    install_libraries(&(scenario){0});
+    kiln_array *matrix = diagonal();
+    assert_non_null(kiln_inverse(matrix));
+    setenv("SIMULATED_FAULT", "cusolverRun:6", 1);
+    assert_null(kiln_inverse(matrix));
+    assert_int_equal(kiln_error_code(), KILN_ERROR_NUMERIC);
+    setenv("SIMULATED_FAULT", "cusolverRun:2", 1);
+    assert_null(kiln_inverse(matrix));
+    assert_int_equal(kiln_error_code(), KILN_ERROR_MEMORY);
+
+    const kiln_device *card = kiln_get_device();
+    kiln_factor_job huge = {.routine = KILN_GESVD, .dtype = KILN_F32, .rows = 19000, .columns = 19000};
+    assert_int_equal(card->plugin->factor_scratch(card->state, &huge, &(size_t){0}), KILN_ERROR_UNSUPPORTED);
+    assert_contains(kiln_error(), "18900");
+}
+
 int main(int argc, char **argv)
 {
-    struct CMUnitTest tests[2 + COUNT_OF(scenarios) + COUNT_OF(deeds)] = {
-        ISOLATED(a_device_lost_in_mid_run_gives_errors), ISOLATED(an_nvrtc_installed_later_is_noticed)};
-    size_t count = 2;
+    enum { OWN_TESTS = 6 };
+    struct CMUnitTest tests[OWN_TESTS + COUNT_OF(scenarios) + COUNT_OF(deeds)] = {
+        ISOLATED(a_device_lost_in_mid_run_gives_errors),
+        ISOLATED(an_nvrtc_installed_later_is_noticed),
+        ISOLATED(libraries_work_on_a_card_in_exclusive_mode),
+        ISOLATED(libraries_are_probed_with_the_nvrtc_that_works),
+        ISOLATED(the_pool_makes_room_for_code_launches_and_libraries),
+        ISOLATED(cusolvers_failures_are_told_apart)};
+    size_t count = OWN_TESTS;
     for (size_t i = 0; i < COUNT_OF(scenarios); i++)
         tests[count++] =
             (struct CMUnitTest){scenarios[i].name, run_scenario, NULL, NULL, (void *)&scenarios[i]};

@@ -58,6 +58,23 @@ static cl_context make_context(const cl_context_properties *properties, cl_uint 
     return api->clCreateContext(of_real, count, devices, notify, data, error);
 }
 
+/* With TEST_EMULATOR, the device is an accelerator in name only, whose groups are narrow in each dimension.
+ */
+static cl_int describe_device(cl_device_id device, cl_device_info property, size_t room, void *value,
+                              size_t *bytes)
+{
+    cl_int error = api->clGetDeviceInfo(device, property, room, value, bytes);
+    if (error || !value || !getenv("TEST_EMULATOR"))
+        return error;
+    if (property == CL_DEVICE_NAME)
+        strncpy(value, "Intel(R) FPGA Emulation Device", room);
+    if (property == CL_DEVICE_TYPE)
+        *(cl_device_type *)value = CL_DEVICE_TYPE_ACCELERATOR;
+    if (property == CL_DEVICE_MAX_WORK_ITEM_SIZES)
+        *(size_t *)value = 64;
+    return CL_SUCCESS;
+}
+
 EXPORTED int arguments_set;
 
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void *value)
@@ -86,7 +103,8 @@ static void *function_of_platform(cl_platform_id platform, const char *name)
     const struct { const char *name; void *address; } functions[] = {
         OWN(clGetPlatformInfo, describe_platform), OWN(clGetDeviceIDs, list_devices),
         OWN(clCreateContext, make_context), OWN(clFinish, finish), OWN(clSetKernelArg, set_argument),
-        REAL(clGetDeviceInfo), REAL(clReleaseContext), REAL(clCreateCommandQueue), REAL(clCreateBuffer),
+        OWN(clGetDeviceInfo, describe_device),
+        REAL(clReleaseContext), REAL(clCreateCommandQueue), REAL(clCreateBuffer),
         REAL(clReleaseMemObject), REAL(clCreateProgramWithSource), REAL(clCreateProgramWithBinary),
         REAL(clBuildProgram), REAL(clGetProgramInfo), REAL(clGetProgramBuildInfo), REAL(clReleaseProgram),
         REAL(clCreateKernel), REAL(clReleaseKernel), REAL(clEnqueueNDRangeKernel),

@@ -200,6 +200,15 @@ static void a_driver_of_icd_2_is_given_its_table(const void *unused)
     expect_sum();
 }
 
+static void a_device_is_taken_for_what_it_can_do(const void *unused)
+{
+    (void)unused;
+    setenv("TEST_EMULATOR", "1", 1);
+    use_icd2();
+    assert_int_equal(info.kind, KILN_DEVICE_CPU);
+    assert_int_equal(info.max_group_size, 64);
+}
+
 /* After a release, an equal handle may be another buffer. */
 static void an_unchanged_buffer_is_set_again_only_after_a_release(const void *unused)
 {
@@ -244,6 +253,7 @@ int main(void)
         ISOLATED(pocl_is_refused_where_it_would_abort),
         ISOLATED(the_schedule_follows_the_device_unless_it_is_set),
         ISOLATED(a_driver_of_icd_2_is_given_its_table),
+        ISOLATED(a_device_is_taken_for_what_it_can_do),
         ISOLATED(an_unchanged_buffer_is_set_again_only_after_a_release),
         ISOLATED(a_lost_device_stays_lost),
     };

@@ -21,7 +21,7 @@ struct cublasContext {
 kiln_cublas_status cublasCreate_v2(kiln_cublas_handle *handle)
 {
     kiln_cublas_status error = simulated_fault("cublasCreate");
-    *handle = error ? NULL : calloc(1, sizeof **handle);
+    *handle = error || simulated_room() ? NULL : calloc(1, sizeof **handle);
     if (!*handle)
         return error ? error : NOT_INITIALIZED;
     cuCtxGetCurrent(&(*handle)->context);

@@ -2,12 +2,14 @@
 #include "simulator.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define MAX_CARDS 8
@@ -42,6 +44,13 @@ static int driver_version(void)
 static size_t card_bytes(void)
 {
     return (size_t)simulated_setting("SIMULATED_MEMORY", 16LL << 30);
+}
+
+/* A driver takes memory of its own for code, and for the threads' stacks. */
+kiln_cuda_result simulated_room(void)
+{
+    return card_bytes() - simulated_bytes_in_use() < SIMULATED_DRIVER_BYTES ? KILN_CUDA_ERROR_OUT_OF_MEMORY
+                                                                            : 0;
 }
 
 static void *pointer(kiln_cuda_address address)
@@ -145,6 +154,12 @@ kiln_cuda_result cuDeviceTotalMem_v2(size_t *bytes, int device)
 
 kiln_cuda_result cuDevicePrimaryCtxRetain(kiln_cuda_context *context, int device)
 {
+    const char *exclusive = getenv("SIMULATED_EXCLUSIVE");
+    static int holding = -1;
+    if (exclusive && holding < 0)
+        holding = open(exclusive, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (exclusive && flock(holding, LOCK_EX | LOCK_NB) != 0)
+        return KILN_CUDA_ERROR_DEVICE_UNAVAILABLE;
     *context = &cards[device];
     return admit(__func__);
 }
@@ -273,12 +288,20 @@ kiln_cuda_result cuMemcpyDtoHAsync_v2(void *to, kiln_cuda_address from, size_t b
     return leave(result);
 }
 
+static bool is_tegra(int capability)
+{
+    return capability == 87 || capability == 101;
+}
+
 /* CUDA's rules of compatibility. */
 static kiln_cuda_result judge_image(const simulated_image *image, int capability)
 {
     if (memcmp(image->magic, SIMULATED_MAGIC, sizeof image->magic) != 0)
         return KILN_CUDA_ERROR_INVALID_IMAGE;
     if (image->architecture > capability || (!image->is_ptx && image->architecture / 10 != capability / 10))
+        return KILN_CUDA_ERROR_NO_BINARY_FOR_GPU;
+    if (!image->is_ptx && image->architecture != capability &&
+        (is_tegra(image->architecture) || is_tegra(capability)))
         return KILN_CUDA_ERROR_NO_BINARY_FOR_GPU;
     if (image->is_ptx && image->compiler_version > driver_version())
         return KILN_CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
@@ -302,7 +325,7 @@ static void *open_image(const simulated_image *image)
 kiln_cuda_result cuModuleLoadData(kiln_cuda_module *module, const void *image)
 {
     kiln_cuda_result error = enter(__func__);
-    if (!error)
+    if (!error && !(error = simulated_room()))
         error = judge_image(image, contexts[context_depth - 1]->capability);
     if (!error && !(*module = open_image(image)))
         error = simulated_complaint(KILN_CUDA_ERROR_INVALID_IMAGE, "a module does not load");
@@ -334,7 +357,7 @@ kiln_cuda_result cuLaunchKernel(kiln_cuda_function function, unsigned grid_x, un
 {
     const simulated_kernel *kernel = (const simulated_kernel *)function;
     kiln_cuda_result error = enter_stream(__func__, stream);
-    if (error)
+    if (error || (error = simulated_room()))
         return leave(error);
     if (grid_y * grid_z * block_y * block_z != 1 || shared_bytes || extra)
         return leave(simulated_complaint(KILN_CUDA_ERROR_INVALID_VALUE,

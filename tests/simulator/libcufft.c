@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* More than the cache and the tests' threads hold, so that a plan which is never destroyed shows. */
-enum { MOST_PLANS = 32, SCRATCH_BYTES = 300, INVALID_PLAN = 1, INVALID_VALUE = 4 };
+enum { MOST_PLANS = 32, SCRATCH_BYTES = 300, INVALID_PLAN = 1, INVALID_VALUE = 4, INTERNAL_ERROR = 5 };
 
 KILN_CUDA_FUNCTIONS(SIMULATED_DECLARATION)
 KILN_CUFFT_FUNCTIONS(SIMULATED_DECLARATION)
@@ -75,6 +75,8 @@ kiln_cufft_result cufftMakePlanMany64(kiln_cufft_plan plan, int rank, long long 
         output_stride != 1 || input_distance < 1 || output_distance < 1 || plans[plan].allocates ||
         !plans[plan].context)
         return simulated_complaint(INVALID_VALUE, "a plan has a bad rank, layout or context");
+    if (simulated_room())
+        return INTERNAL_ERROR; /* as the real one often answers, in place of ALLOC_FAILED */
     plans[plan].rank = rank;
     plans[plan].type = type;
     plans[plan].batches = batches;

@@ -37,7 +37,7 @@ kiln_cusolver_status cusolverDnCreate(kiln_cusolver_handle *handle)
 {
     kiln_cusolver_status error = simulated_fault("cusolverCreate");
     openblas = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
-    *handle = error || !openblas ? NULL : calloc(1, sizeof **handle);
+    *handle = error || !openblas || simulated_room() ? NULL : calloc(1, sizeof **handle);
     if (!*handle)
         return error ? error : NOT_INITIALIZED;
     return cuCtxGetCurrent(&(*handle)->context);

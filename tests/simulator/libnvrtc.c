@@ -23,11 +23,17 @@ typedef struct architecture {
 } architecture;
 
 static const architecture known[] = {
-    {35, 0, 11990},     {50, 0, 12990},      {52, 0, 12990},     {60, 0, 12990},     {61, 0, 12990},
-    {70, 0, 12990},     {75, 0, 99990},      {80, 11000, 99990}, {86, 11010, 99990}, {89, 11080, 99990},
-    {90, 11080, 99990}, {100, 12080, 99990}, {120, 12080, 99990}};
+    {35, 0, 11990},      {50, 0, 12990},      {52, 0, 12990},      {60, 0, 12990},
+    {61, 0, 12990},      {70, 0, 12990},      {75, 0, 99990},      {80, 11000, 99990},
+    {86, 11010, 99990},  {87, 11040, 99990},  {89, 11080, 99990},  {90, 11080, 99990},
+    {100, 12080, 99990}, {101, 12080, 12990}, {103, 12090, 99990}, {120, 12080, 99990}};
 
 static int version;
+
+static kiln_cuda_result own_fault(const char *where)
+{
+    return simulated_setting("SIMULATED_FAULTY_NVRTC", version) == version ? simulated_fault(where) : 0;
+}
 
 __attribute__((constructor)) static void on_load(void)
 {
@@ -36,7 +42,7 @@ __attribute__((constructor)) static void on_load(void)
     char *end = "";
     version = numbers ? 1000 * (int)strtol(numbers + strlen(".so."), &end, 10) : 13000;
     version += *end == '.' ? 10 * (int)strtol(end + 1, NULL, 10) : 0;
-    simulated_fault("libnvrtc");
+    own_fault("libnvrtc");
 }
 
 static bool supports(const architecture *entry)
@@ -60,19 +66,19 @@ kiln_cuda_result nvrtcVersion(int *major, int *minor)
 {
     *major = version / 1000;
     *minor = version % 1000 / 10;
-    return simulated_fault(__func__);
+    return own_fault(__func__);
 }
 
 kiln_cuda_result nvrtcGetNumSupportedArchs(int *count)
 {
     *count = list_architectures(NULL);
-    return simulated_fault(__func__);
+    return own_fault(__func__);
 }
 
 kiln_cuda_result nvrtcGetSupportedArchs(int *architectures)
 {
     list_architectures(architectures);
-    return simulated_fault(__func__);
+    return own_fault(__func__);
 }
 
 kiln_cuda_result nvrtcCreateProgram(kiln_nvrtc_program *program, const char *source, const char *name,
@@ -81,7 +87,7 @@ kiln_cuda_result nvrtcCreateProgram(kiln_nvrtc_program *program, const char *sou
 {
     (void)name, (void)header_count, (void)headers, (void)header_names;
     *program = calloc(1, sizeof **program);
-    return *program && ((*program)->source = strdup(source)) ? simulated_fault(__func__)
+    return *program && ((*program)->source = strdup(source)) ? own_fault(__func__)
                                                              : KILN_NVRTC_ERROR_OUT_OF_MEMORY;
 }
 
@@ -129,7 +135,7 @@ static void miscompile(char *source)
 kiln_cuda_result nvrtcCompileProgram(kiln_nvrtc_program program, int option_count, const char *const *options)
 {
     simulated_image header;
-    kiln_cuda_result error = simulated_fault(__func__);
+    kiln_cuda_result error = own_fault(__func__);
     if (error == SIMULATED_WRONG)
         miscompile(program->source);
     else if (error)

@@ -6,9 +6,10 @@
  *   SIMULATED_MEMORY      a card's bytes (16 GiB)
  *   SIMULATED_FAULT       WHERE:WHAT, or WHERE:WHAT:N to spare the first N calls. WHERE is a function,
  *                         "libcuda" or "libnvrtc" for their loading, or "kernel" for a queued launch. WHAT is
- *                         an error number, "wrong" for spoiled data, or one of the deeds of
- * tests/support/misbehave.h. SIMULATED_REAL_NVRTC  seconds that a process may spend on also compiling with
- * the real NVRTC (0)
+ *                         an error number, "wrong" for spoiled data, or a deed of support/misbehave.h.
+ *   SIMULATED_FAULTY_NVRTC  the one version of NVRTC that plays the fault, such as 13000 (all)
+ *   SIMULATED_EXCLUSIVE   a file's path; of the processes that name it, one at a time gets a context
+ *   SIMULATED_REAL_NVRTC  seconds that a process may spend on also compiling with the real NVRTC (0)
  *
  * NVRTC takes its version from its file's name, so a test copies it to play another one. */
 #ifndef KILN_TESTS_SIMULATOR_H
@@ -33,6 +34,10 @@ kiln_cuda_result simulated_fault(const char *where);
 
 /* script.c: says on stderr what a caller or a kernel did wrong, and returns `error`. */
 kiln_cuda_result simulated_complaint(kiln_cuda_result error, const char *cause);
+
+/* libcuda.c: fails unless the card has this much free, which loading code, launching and planning need. */
+enum { SIMULATED_DRIVER_BYTES = 64 << 10 };
+SIMULATED_EXPORT kiln_cuda_result simulated_room(void);
 
 /* memory.c: allocations with canaries on both sides and a page after them that faults. */
 void *simulated_allocate(size_t bytes, bool pinned);

@@ -86,9 +86,8 @@ static void hear(supervision *watch)
     watch->last_words[kept + fresh] = '\0';
 }
 
-static ending supervise(supervision *watch, double seconds)
+static ending supervise(supervision *watch, double deadline)
 {
-    double deadline = kiln_seconds() + seconds;
     for (;;) {
         struct signalfd_siginfo change;
         while (read(watch->children, &change, sizeof change) > 0)
@@ -152,28 +151,54 @@ static void leave_nothing_behind(const supervision *watch)
     }
 }
 
+static bool has_working_device(const kiln_verdict *verdict)
+{
+    for (uint32_t i = 0; i < verdict->device_count && i < KILN_MAX_DEVICES; i++)
+        if (!kiln_verdict_fault(verdict, i))
+            return true;
+    return false;
+}
+
+/* Tries the driver and then its stand-ins, under one deadline. If none works, the verdict is on the first. */
+static bool try_in_turn(trial_request request, trial_record *record, double seconds)
+{
+    static kiln_verdict verdict;
+    double deadline = kiln_seconds() + seconds;
+    for (bool first = true, last = false; !last; first = false, request.stand_in++) {
+        supervision watch = {0};
+        memset(record, 0, sizeof *record);
+        if (!start(&watch, &request, record))
+            return false;
+        ending end = supervise(&watch, deadline);
+        if (!record->finished)
+            condemn(record, &watch, end, seconds, request.check ? "library" : "driver");
+        bool works = has_working_device(&record->verdict);
+        if (first || works)
+            verdict = record->verdict;
+        verdict.waited = record->verdict.waited;
+        verdict.seal = KILN_VERDICT_SEAL;
+        last = works || end != TRIAL_ENDED || !record->has_next || verdict.device_count == 0;
+        if (last && end != HOST_LEFT)
+            kiln_write_all(KILN_PROBE_DESCRIPTOR, &verdict, sizeof verdict);
+        leave_nothing_behind(&watch);
+    }
+    return true;
+}
+
 int main(int count, char **arguments)
 {
-    double seconds = count == 5 || count == 7 ? strtod(arguments[1], NULL) : 0;
+    double seconds = count == 5 || count == 8 ? strtod(arguments[1], NULL) : 0;
     if (!(seconds > 0) || fcntl(KILN_PROBE_DESCRIPTOR, F_GETFD) < 0) {
         fputs("kiln-probe tests drivers for the Kiln library. Run `kiln info` to see what it finds.\n",
               stderr);
         return 2;
     }
-    trial_request request = {arguments[2], arguments[3], arguments[4], arguments[5],
-                             count == 7 ? (uint32_t)strtoul(arguments[6], NULL, 10) : 0};
+    trial_request request = {arguments[2], arguments[3], arguments[4], arguments[5], 0, 0};
+    if (request.check) {
+        request.device = (uint32_t)strtoul(arguments[6], NULL, 10);
+        request.stand_in = (uint32_t)strtoul(arguments[7], NULL, 10);
+    }
     trial_record *record =
         mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    supervision watch = {0};
-    if (record == MAP_FAILED || !start(&watch, &request, record))
-        return 1;
-    ending end = supervise(&watch, seconds);
-    if (end != HOST_LEFT) {
-        if (!record->finished)
-            condemn(record, &watch, end, seconds, request.check ? "library" : "driver");
-        record->verdict.seal = KILN_VERDICT_SEAL;
-        kiln_write_all(KILN_PROBE_DESCRIPTOR, &record->verdict, sizeof record->verdict);
-    }
-    leave_nothing_behind(&watch);
-    return 0;
+    return record != MAP_FAILED && try_in_turn(request, record, seconds) ? 0 : 1;
 }

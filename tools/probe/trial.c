@@ -19,6 +19,10 @@ static kiln_source *open_driver(const trial_request *request, trial_record *reco
     kiln_source *source = backend ? backend->sources : NULL;
     while (source && !(source->name && strcmp(source->name, request->driver) == 0))
         source = source->next;
+    if (source) {
+        source->verdict.stand_in = record->verdict.stand_in = request->stand_in;
+        record->has_next = !request->check && kiln_source_name(source, request->stand_in + 1);
+    }
     if (!source)
         kiln_fault_print(record->verdict.fault, "it is no longer installed; start the program again");
     else if (source->judged)
@@ -71,8 +75,11 @@ static void try_library(kiln_source *source, const trial_request *request, trial
     if (!check->name)
         kiln_fault_print(record->verdict.fault, "the helper has no such check; reinstall Kiln %s",
                          kiln_version());
-    else if (enter_device(source, request->device, "checking the library", record) != KILN_OK ||
-             check->run() != KILN_OK)
+    else if (enter_device(source, request->device, "checking the library", record) != KILN_OK)
+        /* The program may hold the card alone, or fill it. That is no fault of the library's. */
+        kiln_fault_print(record->verdict.devices[record->verdict.device_count++].fault, "%s",
+                         kiln_failure_message());
+    else if (check->run() != KILN_OK)
         kiln_fault_print(record->verdict.fault, "%s", kiln_failure_message());
 }
 

@@ -102,7 +102,8 @@ static plan *make_plan(kiln_device *device, const kiln_fft_form *form)
     kiln_shape lengths = kiln_shape_from((int)form->rank, form->length);
     kiln_trace(KILN_TRACE_KERNEL, "planning %" PRId64 " transforms of %s", form->batches,
                kiln_shape_text(&lengths).text);
-    if (device->plugin->fft_plan(device->state, form, &made->handle, &made->scratch_bytes) == KILN_OK)
+    if (KILN_WITH_ROOM(device, device->plugin->fft_plan(device->state, form, &made->handle,
+                                                        &made->scratch_bytes)) == KILN_OK)
         return made;
     free(made);
     return NULL;
