@@ -2,6 +2,7 @@
  * length of its key, the key, a record and the elements. */
 #include "convention.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -9,6 +10,9 @@
 #include <unistd.h>
 
 enum { FORMAT_VERSION = 1 };
+
+/* Kiln's limit on any array. */
+#define MOST_BYTES ((size_t)1 << 61)
 
 typedef struct __attribute__((packed)) header {
     uint8_t version;
@@ -91,9 +95,12 @@ static kiln_array *read_elements(archive *a)
     memcpy(dims, (const char *)&a->record + offsetof(record, dims), sizeof dims);
     bool sound = a->record.type <= s8;
     kiln_dtype dtype = sound ? kiln_af_type((af_dtype)a->record.type) : KILN_U8;
-    size_t bytes = kiln_dtype_size(dtype);
-    for (int dim = 0; dim < AF_MAX_DIMS; dim++)
-        sound = sound && dims[dim] >= 0 && !__builtin_mul_overflow(bytes, dims[dim], &bytes);
+    size_t bytes = kiln_dtype_size(dtype), span = bytes; /* were it not empty */
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
+        sound = sound && dims[dim] >= 0 && !__builtin_mul_overflow(span, dims[dim] ? dims[dim] : 1, &span) &&
+                span < MOST_BYTES;
+        bytes *= (size_t)dims[dim];
+    }
     if (!(sound && bytes == (size_t)(a->record.remaining - DESCRIPTION_BYTES)) && !damaged(a))
         return NULL;
     void *elements = kiln_af_allocate(bytes);
@@ -184,7 +191,7 @@ static bool replace(archive *a, const char *key, const kiln_array *x, const stru
     if (a->file) {
         if (old)
             fchmod(fileno(a->file), old->st_mode & ACCESSPERMS);
-        bool closed = fclose(a->file) == 0;
+        bool synced = fsync(fileno(a->file)) == 0, closed = fclose(a->file) == 0 && synced;
         saved = saved && ((closed && rename(draft, target ? target : a->path) == 0) ||
                           system_failure("write", a->path));
         if (!saved)
@@ -201,6 +208,8 @@ static bool save(int *index, const char *key, const kiln_array *x, const char *p
         return false;
     struct stat old;
     bool exists = stat(path, &old) == 0;
+    if (!exists && errno != ENOENT)
+        return system_failure("open", path);
     archive a = {.path = path};
     return REQUIRE(!exists || S_ISREG(old.st_mode), AF_ERR_ARG, "%s is not a plain file", path) &&
            (appending && exists && old.st_size > 0 ? append(&a, key, x)

@@ -43,7 +43,7 @@ static int open_destination(kiln_replacement *file)
     bool exists = stat(file->path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
         return open(file->path, O_WRONLY | O_CLOEXEC);
-    if (exists && access(file->path, W_OK) != 0)
+    if (exists ? access(file->path, W_OK) != 0 : errno != ENOENT)
         return -1;
     file->target = exists ? realpath(file->path, NULL) : strdup(file->path);
     int descriptor = file->target ? create_neighbour(file) : -1;

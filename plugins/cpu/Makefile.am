@@ -17,7 +17,7 @@ plugins_kiln_cpu_la_SOURCES = \
 	plugins/cpu/plugin.c \
 	plugins/cpu/program.c \
 	plugins/cpu/registers.c plugins/cpu/routine.h \
-	plugins/cpu/threads.c
+	plugins/cpu/stall.h plugins/cpu/threads.c
 plugins_kiln_cpu_la_SOURCES += plugins/cpu/barriers.h plugins/cpu/scan.c plugins/cpu/scatter.c \
 	plugins/cpu/sort.c plugins/cpu/sort_together.c
 plugins_kiln_cpu_la_CPPFLAGS = $(driver_plugin_cppflags)

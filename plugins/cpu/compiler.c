@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,6 +35,12 @@ const char *kiln_compiler_name(void)
 
 int kiln_memory_file(const void *data, size_t bytes)
 {
+    /* The process's limit on file size holds here too, and passing it would raise SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
+        errno = EFBIG;
+        return -1;
+    }
     int file = kiln_descriptor_lift(memfd_create("kiln", MFD_CLOEXEC));
     for (size_t done = 0; file >= 0 && done < bytes;) {
         ssize_t written = pwrite(file, (const char *)data + done, bytes - done, (off_t)done);

@@ -1,20 +1,14 @@
 /* Spreads a launch's groups over OpenMP's threads. */
 #include "cpu.h"
+#include "stall.h"
 
 #include <omp.h>
 #include <pthread.h>
-#include <stdatomic.h>
 
 /* libgomp's threads do not survive a fork, and a child that starts a team waits for them forever. */
 static bool forked;
 
-/* On a busy machine a team waits a whole time slice for a member that has no core, which can be a thousand
- * times the work. After two such launches running, work stays on its own thread for a multiple of the time
- * lost. */
-static const double STALL_SECONDS = 0.001; /* less than a time slice, more than waking a thread */
-static const double REST_PER_SECOND_LOST = 16, LONGEST_REST = 0.5;
-static _Atomic double rest_until;
-static atomic_bool stalled_before;
+static kiln_stalls stalls;
 
 static void note_fork(void)
 {
@@ -35,20 +29,10 @@ bool kiln_cpu_may_spread(void)
     return kiln_cpu.threads > 1 && !forked && !omp_in_parallel();
 }
 
-static void note_loss(double lost, double now)
-{
-    bool stalled = lost > STALL_SECONDS, before = atomic_load_explicit(&stalled_before, memory_order_relaxed);
-    if (stalled != before)
-        atomic_store_explicit(&stalled_before, stalled, memory_order_relaxed);
-    double rest = lost * REST_PER_SECOND_LOST < LONGEST_REST ? lost * REST_PER_SECOND_LOST : LONGEST_REST;
-    if (stalled && before)
-        atomic_store_explicit(&rest_until, now + rest, memory_order_relaxed);
-}
-
 void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *context)
 {
     double start = groups > 1 && kiln_cpu_may_spread() ? omp_get_wtime() : 0;
-    if (start <= atomic_load_explicit(&rest_until, memory_order_relaxed)) {
+    if (kiln_stalls_forbid_team(&stalls, start)) {
         for (int64_t group = 0; group < groups; group++)
             work(context, group, 0);
         return;
@@ -71,5 +55,5 @@ void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *contex
         busy = omp_get_wtime() - arrived;
     }
     double now = omp_get_wtime();
-    note_loss(now - start - busy, now);
+    kiln_stalls_note(&stalls, now - start - busy, now);
 }

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define SOURCE "kernel void first(void) {}"
@@ -117,6 +118,93 @@ static void a_folder_that_others_can_write_is_not_used(void **state)
     assert_int_equal(compiles_for(SOURCE), 0);
 }
 
+/* Root may write anywhere and give files away, so as root these two stand in for another user. */
+enum { NOBODY = 65534 };
+
+static void a_folder_of_another_user_is_not_used(void **state)
+{
+    (void)state;
+    if (chown(".", NOBODY, (gid_t)-1) != 0 || geteuid() == NOBODY)
+        skip();
+    int compiles = compiles_for(SOURCE) + compiles_for("another");
+    assert_int_equal(chown(".", geteuid(), (gid_t)-1), 0);
+    assert_int_equal(compiles, 2);
+    assert_non_null(only_entry());
+}
+
+static void a_folder_that_cannot_be_written_is_still_read(void **state)
+{
+    (void)state;
+    uid_t user = geteuid();
+    if (user == 0 && (chown(".", NOBODY, (gid_t)-1) || chown(only_entry(), NOBODY, (gid_t)-1) ||
+                      chmod(root, 0711) || seteuid(NOBODY)))
+        skip();
+    assert_int_equal(chmod(".", 0500), 0);
+    int known = compiles_for(SOURCE), fresh = compiles_for("another") + compiles_for("another");
+    assert_int_equal(chmod(".", 0700) || seteuid(user) || chown(".", user, (gid_t)-1), 0);
+    assert_int_equal(known, 0);
+    assert_int_equal(fresh, 2);
+}
+
+/* Each read must find some process's whole value. A value is one byte over and over, as many hundred times as
+ * that byte says. */
+static bool share_the_cache(int process)
+{
+    enum { ROUNDS = 60, KEYS = 3, HUNDRED = 100 };
+    static char value[256 * HUNDRED];
+    bool whole = true;
+    for (int round = 0; round < ROUNDS; round++) {
+        const char key[] = {(char)('a' + round % KEYS), '\0'};
+        kiln_binary found = {0};
+        memset(value, 1 + process + round, sizeof value);
+        kiln_cache_write(KILN_CACHE_PROGRAM, key, value, (size_t)value[0] * HUNDRED);
+        const char *data = kiln_cache_read(KILN_CACHE_PROGRAM, key, &found) ? found.data : NULL;
+        whole &=
+            data && found.bytes == (size_t)data[0] * HUNDRED && memcmp(data, data + 1, found.bytes - 1) == 0;
+        free(found.data);
+    }
+    return whole;
+}
+
+static void sixteen_processes_share_it(void **state)
+{
+    (void)state;
+    enum { PROCESSES = 16 };
+    int gate[2], status = -1;
+    assert_int_equal(pipe(gate), 0);
+    for (int process = 0; process < PROCESSES; process++)
+        if (fork() == 0)
+            _exit(close(gate[1]) || read(gate[0], &status, 1) != 0 || !share_the_cache(process));
+    close(gate[0]);
+    close(gate[1]);
+    for (int process = 0; process < PROCESSES; process++)
+        assert_true(wait(&status) > 0 && status == 0);
+    glob_t found;
+    assert_int_equal(glob("*", 0, NULL, &found), 0);
+    assert_int_equal(found.gl_pathc, 4); /* no draft */
+    globfree(&found);
+    assert_int_equal(compiles_for(SOURCE), 0);
+}
+
+static void it_can_be_moved_and_its_entries_stay_behind(void **state)
+{
+    (void)state;
+    assert_int_equal(kiln_cache_move("relative/é"), KILN_OK);
+    kiln_cache_usage usage;
+    assert_int_equal(kiln_cache_measure(&usage), KILN_OK);
+    assert_true(usage.programs == 0 && strncmp(usage.folder, root, strlen(root)) == 0);
+    assert_int_equal(compiles_for(SOURCE) + compiles_for(SOURCE), 1);
+    const char *const refused[] = {"", "~/cache", "\"quoted\"", NULL};
+    kiln_error();
+    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)
+        assert_int_equal(kiln_cache_move(refused[i]), KILN_ERROR_ARGUMENT);
+    assert_int_equal(compiles_for(SOURCE), 0);
+    assert_int_equal(
+        kiln_cache_clear() || rmdir("relative/é/entries-1") || rmdir("relative/é") || rmdir("relative"), 0);
+    assert_int_equal(kiln_cache_move(root), KILN_OK);
+    assert_int_equal(compiles_for(SOURCE), 0);
+}
+
 static void a_binary_that_the_driver_refuses_is_compiled_again(void **state)
 {
     (void)state;
@@ -201,6 +289,10 @@ int main(void)
         TEST(every_damaged_byte_and_every_truncation_is_noticed),
         TEST(another_entry_or_kind_of_file_in_its_place_is_ignored),
         TEST(a_folder_that_others_can_write_is_not_used),
+        TEST(a_folder_of_another_user_is_not_used),
+        TEST(a_folder_that_cannot_be_written_is_still_read),
+        TEST(sixteen_processes_share_it),
+        TEST(it_can_be_moved_and_its_entries_stay_behind),
         TEST(a_binary_that_the_driver_refuses_is_compiled_again),
         TEST(a_limit_on_file_size_raises_no_signal),
         TEST(the_oldest_entries_are_evicted),

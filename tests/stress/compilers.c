@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -94,6 +95,59 @@ static void a_good_compiler_takes_over_with_no_cache(void **state)
     assert_int_equal(status_of_child(become_compiled), EXIT_SUCCESS);
 }
 
+static int stay_under_a_limit_on_file_size(void)
+{
+    use_folder("auto");
+    struct rlimit usual;
+    ENSURE(getrlimit(RLIMIT_FSIZE, &usual) == 0 &&
+           setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max}) == 0);
+    for (int i = 0; i < 200; i++)
+        ENSURE(!launch());
+    return setrlimit(RLIMIT_FSIZE, &usual);
+}
+
+static void a_limit_on_file_size_costs_only_speed(void **state)
+{
+    (void)state;
+    assert_int_equal(status_of_child(stay_under_a_limit_on_file_size), EXIT_SUCCESS);
+}
+
+static const char *vector_bytes;
+
+/* Returns how many programs the shared cache then holds. */
+static int compile_as_another_processor(void)
+{
+    use_folder("compile");
+    setenv("KILN_CACHE_DIR", "shared", 1);
+    setenv("KILN_CPU_VECTOR_BYTES", vector_bytes, 1);
+    kiln_cache_usage usage;
+    ENSURE(launch() && kiln_cache_measure(&usage) == KILN_OK);
+    return (int)usage.programs;
+}
+
+static int remove_shared_cache(void)
+{
+    use_folder("compile");
+    setenv("KILN_CACHE_DIR", "shared", 1);
+    return kiln_cache_clear() != KILN_OK || rmdir("shared/entries-1") || rmdir("shared");
+}
+
+static void processors_that_share_a_cache_keep_their_own_code(void **state)
+{
+    (void)state;
+    bool wider = false;
+#ifdef __x86_64__
+    wider = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#endif
+    vector_bytes = "32";
+    int each = status_of_child(compile_as_another_processor);
+    assert_in_range(each, 1, 8);
+    vector_bytes = "16";
+    for (int again = 0; again < 2; again++)
+        assert_int_equal(status_of_child(compile_as_another_processor), wider ? 2 * each : each);
+    assert_int_equal(status_of_child(remove_shared_cache), EXIT_SUCCESS);
+}
+
 static int fail_and_then_compile(void)
 {
     use_folder("compile");
@@ -131,6 +185,8 @@ int main(void)
     ENSURE(mkdtemp(folder));
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_bad_compiler_costs_only_speed),
                                        cmocka_unit_test(a_good_compiler_takes_over_with_no_cache),
+                                       cmocka_unit_test(a_limit_on_file_size_costs_only_speed),
+                                       cmocka_unit_test(processors_that_share_a_cache_keep_their_own_code),
                                        cmocka_unit_test(r12_a_failed_compile_can_be_tried_again),
                                        cmocka_unit_test(no_temporary_file_is_left)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
-/* Fails each allocation and each call to the plugin in turn, once and then for good. Each trial is a new
- * process, so that no cache hides a call. It must end in an error or the right value, leave every array as it
- * was and no buffer behind, and give the right value when tried again. */
+/* Fails each allocation, call to the plugin and file operation in turn, once and then for good. Each trial is
+ * a new process, so that no cache hides a call. It must end in an error or the right value, leave every array
+ * as it was and no buffer behind, and give the right value when tried again. */
 #include "child.h"
 #include "inject.h"
 
@@ -132,6 +132,12 @@ static kiln_array *table(void)
     return kiln_from_host(numbers, KILN_I64, KILN_SHAPE(ROWS, COLUMNS));
 }
 
+static void begin_trial(void)
+{
+    ENSURE(trial.kind != INJECT_FILE || inject_watch_files());
+    inject_begin(trial.kind, trial.spared, trial.lasting);
+}
+
 static int finish(kiln_scope *scope, bool struck)
 {
     kiln_scope_close(scope);
@@ -144,7 +150,7 @@ static int try_scenario(void)
     setenv("KILN_CPU_TIER", trial.tier, 1);
     kiln_scope *scope = kiln_scope_open();
     kiln_array *stored = table(), *lazy = kiln_positive(kiln_mul(stored, 1));
-    inject_begin(trial.kind, trial.spared, trial.lasting);
+    begin_trial();
     kiln_array *result = trial.scenario->compute(lazy);
     bool worked = sums_to(result, trial.scenario->sum), struck = inject_end();
     ENSURE(worked || (struck && kiln_error_code() != KILN_OK && *kiln_error()));
@@ -158,7 +164,7 @@ static int try_scenario(void)
 static int try_starting(void)
 {
     kiln_scope *scope = kiln_scope_open();
-    inject_begin(trial.kind, trial.spared, trial.lasting);
+    begin_trial();
     bool worked = sums_to(table(), TOTAL), struck = inject_end();
     ENSURE(worked || (struck && *kiln_error()));
     ENSURE(sums_to(kiln_add(kiln_ones(KILN_I64, KILN_SCALAR), 1), 2));
@@ -225,6 +231,21 @@ static void each_allocation_of_starting_fails(void **state)
     assert_int_equal(fail_in_turn("starting", try_starting), 0);
 }
 
+static void each_file_operation_of_starting_and_compiling_fails(void **state)
+{
+    (void)state;
+    if (!inject_files_work())
+        skip();
+    trial.kind = INJECT_FILE;
+    assert_int_equal(fail_in_turn("starting", try_starting), 0);
+    const char *full = getenv("TEST_FULL");
+    if (!full || !*full)
+        return;
+    fail_scenarios(INJECT_FILE, "compile", 1);
+    setenv("KILN_CACHE_DIR", "/dev/null/no-cache", 1);
+    fail_scenarios(INJECT_FILE, "compile", 1);
+}
+
 int main(void)
 {
     setenv("KILN_BACKENDS", "cpu", 1);
@@ -237,6 +258,7 @@ int main(void)
     ENSURE(dlopen(plugin, RTLD_NOW));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_allocation_fails), cmocka_unit_test(each_plugin_call_fails),
-        cmocka_unit_test(each_step_of_compiling_fails), cmocka_unit_test(each_allocation_of_starting_fails)};
+        cmocka_unit_test(each_step_of_compiling_fails), cmocka_unit_test(each_allocation_of_starting_fails),
+        cmocka_unit_test(each_file_operation_of_starting_and_compiling_fails)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@ static struct {
     long spared;
 } plan;
 
-__attribute__((no_sanitize_address)) static bool strikes(inject_kind kind)
+__attribute__((no_sanitize_address)) bool inject_strikes(inject_kind kind)
 {
     if (!plan.armed || plan.kind != kind || plan.spared-- > 0)
         return false;
@@ -36,7 +36,7 @@ __attribute__((no_sanitize_address)) static bool strikes(inject_kind kind)
     void *REAL(name) parameters;                                                                             \
     __attribute__((visibility("default"))) void *name parameters                                             \
     {                                                                                                        \
-        return strikes(INJECT_ALLOCATION) ? NULL : REAL(name) arguments;                                     \
+        return inject_strikes(INJECT_ALLOCATION) ? NULL : REAL(name) arguments;                              \
     }
 ALLOCATOR(malloc, (size_t bytes), (bytes))
 ALLOCATOR(calloc, (size_t count, size_t bytes), (count, bytes))
@@ -65,8 +65,8 @@ static kiln_plugin unreliable;
 #define DEFINE(name, parameters, arguments)                                                                  \
     static kiln_status unreliable_##name parameters                                                          \
     {                                                                                                        \
-        return strikes(INJECT_PLUGIN) ? kiln_fail(KILN_ERROR_MEMORY, #name ": out of memory")                \
-                                      : real->name arguments;                                                \
+        return inject_strikes(INJECT_PLUGIN) ? kiln_fail(KILN_ERROR_MEMORY, #name ": out of memory")         \
+                                             : real->name arguments;                                         \
     }
 SLOTS(DEFINE)
 

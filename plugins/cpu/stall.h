@@ -1,0 +1,39 @@
+/* When to stop starting teams of threads. On a busy machine a team waits a whole time slice for a member that
+ * has no core, which can be a thousand times the work. After two such launches running, work stays on its own
+ * thread for a multiple of the time lost. */
+#ifndef KILN_CPU_STALL_H
+#define KILN_CPU_STALL_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#define KILN_STALL_SECONDS 0.001       /* less than a time slice, more than waking a thread */
+#define KILN_REST_PER_SECOND_LOST 16.0 /* so a stall after each rest costs a sixteenth */
+#define KILN_LONGEST_REST_SECONDS 0.5  /* so that a machine that has become idle is soon used again */
+
+/* Starts as zeros. Threads share one, and the last to write is right enough. */
+typedef struct kiln_stalls {
+    _Atomic double rest_until;
+    atomic_bool stalled_before;
+} kiln_stalls;
+
+static inline bool kiln_stalls_forbid_team(kiln_stalls *stalls, double now)
+{
+    return now <= atomic_load_explicit(&stalls->rest_until, memory_order_relaxed);
+}
+
+/* Records a team's launch that ended `now`, and took `lost` seconds longer than its work on one thread. */
+static inline void kiln_stalls_note(kiln_stalls *stalls, double lost, double now)
+{
+    bool stalled = lost > KILN_STALL_SECONDS;
+    bool before = atomic_load_explicit(&stalls->stalled_before, memory_order_relaxed);
+    if (stalled != before)
+        atomic_store_explicit(&stalls->stalled_before, stalled, memory_order_relaxed);
+    double rest = lost * KILN_REST_PER_SECOND_LOST;
+    if (stalled && before)
+        atomic_store_explicit(&stalls->rest_until,
+                              now + (rest < KILN_LONGEST_REST_SECONDS ? rest : KILN_LONGEST_REST_SECONDS),
+                              memory_order_relaxed);
+}
+
+#endif
