@@ -84,7 +84,8 @@ static bool search(archive *a, const char *key, int64_t index)
             return false;
         if (matches || a->index == index)
             break;
-        fseeko(a->file, a->record.remaining - DESCRIPTION_BYTES, SEEK_CUR);
+        if (fseeko(a->file, a->record.remaining - DESCRIPTION_BYTES, SEEK_CUR) != 0)
+            return system_failure("read", a->path);
     }
     return true;
 }

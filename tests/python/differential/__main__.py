@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import itertools
 import multiprocessing
+import os
 import re
 import sys
 import time
@@ -29,6 +30,7 @@ def parse_options() -> argparse.Namespace:
     add("--count", type=int, default=1000, help="the most programs (1000)")
     add("--seconds", type=float, default=float("inf"), help="start no program after this time")
     add("--largest", type=int, default=300_000, help="elements in the largest inputs (300000)")
+    add("--moves", type=int, default=24, help="the most moves in a program; fewer make fewer kernels (24)")
     add("--joint", type=int, default=1, help="programs to evaluate together, which saves compiles (1)")
     add("--processes", type=int, default=1, help="that share the programs (1)")
     add("--with", dest="settings", action="append", metavar="'NAME=VALUE ...'",
@@ -60,7 +62,7 @@ def batches(options: argparse.Namespace, share: int) -> Iterator[tuple[str, list
         else:
             yield (
                 f"--seed {batch[0]} --count {len(batch)}",
-                [generate(seed, options.largest) for seed in batch],
+                [generate(seed, options.largest, options.moves) for seed in batch],
             )
 
 
@@ -88,6 +90,8 @@ def work(options: argparse.Namespace, share: int) -> tuple[int, int, str | None]
 
 def main() -> int:
     options = parse_options()
+    # pocl would compile each kernel a second time as it starts, for the size of its groups.
+    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
     for operation in options.without:
         del OPERATIONS[operation]
     with ProcessPoolExecutor(options.processes, multiprocessing.get_context("fork")) as pool:

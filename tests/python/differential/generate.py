@@ -475,7 +475,7 @@ class Writer:
         self.do("read", middle)
         return result
 
-    def write(self) -> Program:
+    def write(self, most_moves: int) -> Program:
         arithmetic = [self.binary] * 4 + [self.unary, self.costly, self.cast, self.where]
         arithmetic += [self.share]
         views = [self.reshape, self.reshape, self.permute, self.permute, self.part, self.flip, self.roll]
@@ -494,7 +494,7 @@ class Writer:
             x = self.source(shape, self.dtype)
         except DeadEndError:
             x = self.make("data", self.dtype, shape, "small", 0)
-        for _ in range(self.random.choice([2, 4, 6, 9, 14, 24])):
+        for _ in range(min(most_moves, self.random.choice([2, 4, 6, 9, 14, 24]))):
             if math.prod(self.shape(x)) < 2 or self.chance(0.15):
                 self.ends.append(x)
                 living = list(self.model.values)
@@ -526,10 +526,10 @@ def neighbours(argument: Any) -> list[Any]:
     return [other for group in (EDGES, DTYPES) if argument in group for other in dict.fromkeys(group)]
 
 
-def generate(seed: int, largest: int) -> Program:
+def generate(seed: int, largest: int, most_moves: int) -> Program:
     """Some programs run twice with one argument changed, which a cached plan must not miss."""
     writer = Writer(seed, largest)
-    program = writer.write()
+    program = writer.write(most_moves)
     at = writer.random.randrange(len(program))
     changes = list(variants(program[at].arguments, neighbours))
     if not changes or writer.chance(0.7):
