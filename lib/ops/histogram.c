@@ -8,6 +8,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* From this many bins, a CPU's own sort of the values takes less than a search of the edges for each. */
+enum { BINS_WORTH_SORTING = 4 };
+
 /* The sum of the weights for each of `length` bins. Consumes both; the weights have rank 0 or the bins'
  * shape. */
 static kiln_node *summed(const char *operation, kiln_node *bins, kiln_node *weights, int64_t length)
@@ -125,6 +128,17 @@ static kiln_status check_edges(const kiln_array *edges, const kiln_node *node)
                               "histogram: an edge is NaN, or below the one before; sort them");
 }
 
+static kiln_array *count_by_sorting(const kiln_array *array, const kiln_array *edges)
+{
+    kiln_array *sorted = kiln_sort(kiln_flatten(array), 0, KILN_ASCENDING);
+    kiln_array *starts = kiln_searchsorted(sorted, kiln_slice(edges, KILN_INDEX(KILN_UNTIL(-1))), KILN_LEFT);
+    kiln_array *end = kiln_searchsorted(sorted, kiln_slice(edges, KILN_INDEX(KILN_FROM(-1))), KILN_RIGHT);
+    /* Left lazy, they would hold on to the sorted values. */
+    if (kiln_eval(starts, end) != KILN_OK)
+        return NULL;
+    return kiln_diff(kiln_concatenate(KILN_ARRAYS(starts, end), 0), 1, 0);
+}
+
 kiln_array *kiln_histogram_edges(const kiln_array *array, const kiln_array *edges)
 {
     const kiln_node *values = kiln_handle_peek("histogram", array);
@@ -135,6 +149,8 @@ kiln_array *kiln_histogram_edges(const kiln_array *array, const kiln_array *edge
     if (!scope || check_edges(edges, node) != KILN_OK)
         return kiln_scope_return(scope, NULL);
     int64_t bins = node->count - 1;
+    if (values->device->plugin->sort && bins >= BINS_WORTH_SORTING)
+        return kiln_scope_return(scope, count_by_sorting(array, edges));
     kiln_array *bin = kiln_searchsorted(kiln_slice(edges, KILN_INDEX(KILN_RANGE(1, -1))), array, KILN_RIGHT);
     kiln_array *inside = kiln_logical_and(kiln_less_equal(kiln_slice(edges, KILN_INDEX(0)), array),
                                           kiln_less_equal(array, kiln_slice(edges, KILN_INDEX(-1))));

@@ -5,6 +5,13 @@
 #include "ops/combining.h"
 #include "ops/formula.h"
 
+enum {
+    /* Up to here, comparing whole vectors with every member of a set beats a search. */
+    SMALL_SET = 128,
+    /* Searching a large set for one element takes about as long as sorting this many. */
+    SEARCH_COST = 32
+};
+
 static kiln_node *part_of(kiln_formula *f, kiln_node *z, int part)
 {
     return kiln_formula_hold(f, kiln_node_part(kiln_node_retain(z), part));
@@ -95,9 +102,9 @@ static kiln_array *run_numbers(const kiln_array *heads, const kiln_array *order)
     return kiln_set(kiln_mul(order, 0), KILN_INDEX(order), runs);
 }
 
-static kiln_array *run_lengths(const kiln_array *sorted, const kiln_array *starts)
+static kiln_array *run_lengths(const kiln_array *starts, int64_t total)
 {
-    return kiln_add(kiln_sub(kiln_nonzero(kiln_run_edges(sorted, 0, true)), starts), 1);
+    return kiln_diff(kiln_pad_constant(starts, KILN_SHAPE(0), KILN_SHAPE(1), total), 1, 0);
 }
 
 kiln_array *kiln_unique_all(const kiln_array *array, kiln_array **first, kiln_array **inverse,
@@ -113,7 +120,7 @@ kiln_array *kiln_unique_all(const kiln_array *array, kiln_array **first, kiln_ar
         result = kiln_filter(sorted, heads);
         others[0] = first ? kiln_filter(order, heads) : NULL;
         others[1] = inverse ? kiln_reshape(run_numbers(heads, order), kiln_shape_of(array)) : NULL;
-        others[2] = counts ? run_lengths(sorted, kiln_nonzero(heads)) : NULL;
+        others[2] = counts ? run_lengths(kiln_nonzero(heads), kiln_size(array)) : NULL;
     }
     return kiln_return_several(scope, result, 3, others, (kiln_array * *const[]){first, inverse, counts});
 }
@@ -135,7 +142,6 @@ static kiln_array *found_in(const kiln_array *array, const kiln_array *sorted)
 
 static kiln_array *members(const kiln_array *array, const kiln_array *set)
 {
-    enum { SMALL_SET = 128 }; /* up to here, comparing whole vectors with every member beats a search */
     if (kiln_size(set) <= SMALL_SET && kiln_rank(array) < KILN_MAX_RANK)
         return kiln_any(kiln_equal(kiln_expand_dims(array, -1), kiln_flatten(set)), KILN_AXIS(-1));
     return found_in(array, kiln_sort(kiln_flatten(set), 0, KILN_ASCENDING));
@@ -146,22 +152,53 @@ static kiln_array *in_either(const kiln_array *a, const kiln_array *b)
     return kiln_unique(kiln_concatenate(KILN_ARRAYS(kiln_flatten(a), kiln_flatten(b)), 0));
 }
 
+static kiln_array *distinct_as_both(const kiln_array *a, const kiln_array *b)
+{
+    return kiln_unique(kiln_cast(a, kiln_promote(kiln_dtype_of(a), kiln_dtype_of(b))));
+}
+
+/* The elements that are in both or in only one of two sets, which are of one type and not both empty. Sorted
+ * together, an element of both is next to its twin. */
+static kiln_array *by_merging(const kiln_array *a, const kiln_array *b, bool shared)
+{
+    kiln_array *merged = kiln_sort(kiln_concatenate(KILN_ARRAYS(a, b), 0), 0, KILN_ASCENDING);
+    kiln_array *earlier = kiln_slice(merged, KILN_INDEX(KILN_UNTIL(-1)));
+    kiln_array *twins = kiln_equal(earlier, kiln_slice(merged, KILN_INDEX(KILN_FROM(1))));
+    if (shared)
+        return kiln_filter(earlier, twins);
+    kiln_array *paired = kiln_logical_or(kiln_pad(twins, KILN_SHAPE(1), KILN_SHAPE(0), KILN_PAD_ZERO),
+                                         kiln_pad(twins, KILN_SHAPE(0), KILN_SHAPE(1), KILN_PAD_ZERO));
+    return kiln_filter(merged, kiln_logical_not(paired));
+}
+
+static bool is_worth_merging(const kiln_array *distinct, const kiln_array *set)
+{
+    return kiln_size(set) > SMALL_SET && kiln_size(distinct) > kiln_size(set) / SEARCH_COST &&
+           kiln_dtype_of(distinct) == kiln_promote(kiln_dtype_of(distinct), kiln_dtype_of(set));
+}
+
+static kiln_array *also_in(const kiln_array *distinct, const kiln_array *set)
+{
+    return is_worth_merging(distinct, set) ? by_merging(distinct, distinct_as_both(set, distinct), true)
+                                           : kiln_filter(distinct, members(distinct, set));
+}
+
 static kiln_array *in_both(const kiln_array *a, const kiln_array *b)
 {
-    kiln_array *distinct = kiln_unique(kiln_cast(a, kiln_promote(kiln_dtype_of(a), kiln_dtype_of(b))));
-    return kiln_filter(distinct, members(distinct, b));
+    return also_in(distinct_as_both(a, b), b);
 }
 
 static kiln_array *in_first_only(const kiln_array *a, const kiln_array *b)
 {
     kiln_array *distinct = kiln_unique(a);
-    return kiln_filter(distinct, kiln_logical_not(members(distinct, b)));
+    return is_worth_merging(distinct, b) ? by_merging(distinct, also_in(distinct, b), false)
+                                         : kiln_filter(distinct, kiln_logical_not(members(distinct, b)));
 }
 
 static kiln_array *in_one_only(const kiln_array *a, const kiln_array *b)
 {
-    kiln_array *from_a = in_first_only(a, b), *from_b = in_first_only(b, a);
-    return kiln_sort(kiln_concatenate(KILN_ARRAYS(from_a, from_b), 0), 0, KILN_ASCENDING);
+    kiln_array *from_a = distinct_as_both(a, b), *from_b = distinct_as_both(b, a);
+    return kiln_size(a) == 0 ? from_b : by_merging(from_a, from_b, false);
 }
 
 static kiln_array *on_sets(const char *operation, kiln_array *(*rule)(const kiln_array *, const kiln_array *),

@@ -121,10 +121,9 @@ kiln_array *kiln_top_k(const kiln_array *array, int64_t k, int axis, kiln_direct
                   keys->shape.size[axis], k);
     } else if (scope) {
         /* Copies, since views would hold on to the whole sort. */
-        result = kiln_result(
-            kiln_eval_copy(kiln_narrowed(sorted_along(keys, axis, direction, k, &order), axis, 0, k)));
-        order = kiln_narrowed(order, axis, 0, k);
-        found = kiln_result(positions ? kiln_eval_copy(order) : order);
+        kiln_node *sorted = sorted_along(keys, axis, direction, k, positions ? &order : NULL);
+        result = kiln_result(kiln_eval_copy(kiln_narrowed(sorted, axis, 0, k)));
+        found = kiln_result(kiln_eval_copy(kiln_narrowed(order, axis, 0, k)));
     }
     return kiln_return_several(scope, result, 1, &found, &positions);
 }

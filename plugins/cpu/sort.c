@@ -80,7 +80,7 @@ static void sort_encoded_row(const batch *work, int64_t first)
 {
     const kiln_sort_job *job = work->job;
     size_t size = kiln_dtypes[job->dtype].size;
-    sort_ranks(work, (char *)job->sorted + (size_t)first * size, size, job->length, job->length);
+    sort_ranks(work, (char *)job->sorted + (size_t)first * size, size, job->length, job->wanted);
 }
 
 static void encode(const batch *work, int64_t first, int64_t end)

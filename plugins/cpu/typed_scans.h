@@ -20,39 +20,60 @@ typedef V TYPED(sums) __attribute__((vector_size(KILN_VECTOR_BYTES), aligned(siz
 typedef U TYPED(lanes) __attribute__((vector_size(KILN_VECTOR_BYTES)));
 #define LANES ((int64_t)(KILN_VECTOR_BYTES / sizeof(V)))
 
-/* Each lane's sum with those below it. The upper half of every stretch adds the total of the lower half, so
- * sums of numbers that are not negative never fall from one lane to the next, however they round. */
-INLINE TYPED(sums) TYPED(sum_lanes)(TYPED(sums) x)
+/* `combine` in each lane, for any operation but the product. */
+INLINE TYPED(sums) TYPED(combine_lanes)(kiln_op op, TYPED(sums) a, TYPED(sums) b)
+{
+    if (op == KILN_OP_ADD)
+        return a + b;
+    TYPED(lanes) second = (TYPED(lanes))(op == KILN_OP_MAXIMUM ? a < b : b < a);
+#ifdef FLOAT_LETTER
+    second |= (TYPED(lanes))(b != b); /* NOLINT(misc-redundant-expression): a test for NaN */
+#endif
+    return (TYPED(sums))(((TYPED(lanes))b & second) | ((TYPED(lanes))a & ~second));
+}
+
+INLINE TYPED(sums) TYPED(in_each_lane)(V value)
+{
+    const TYPED(sums) first = {value};
+    return SHUFFLE(first, first, (TYPED(lanes)){0});
+}
+
+/* Each lane with those below it. The upper half of every stretch takes the total of the lower half, so sums
+ * of numbers that are not negative never fall from one lane to the next, however they round. */
+INLINE TYPED(sums) TYPED(scan_lanes)(kiln_op op, TYPED(sums) x, TYPED(sums) nothing)
 {
     const TYPED(lanes) lane = LANE_NUMBERS(TYPED(lanes));
-    const TYPED(sums) nothing = -(TYPED(sums)){0};
     UNROLLED for (U half = 1; half < LANES; half *= 2)
     {
         TYPED(lanes) lower = (TYPED(lanes))((lane & half) == 0);
-        x += SHUFFLE(x, nothing, ((lane & ~(2 * half - 1)) + half - 1) | (lower & LANES));
+        x = TYPED(combine_lanes)(
+            op, SHUFFLE(x, nothing, ((lane & ~(2 * half - 1)) + half - 1) | (lower & LANES)), x);
     }
     return x;
 }
 
-/* Sums the whole vectors of a block, and returns their total. Nothing is written if `out` is NULL. */
-INLINE V TYPED(sum_vectors)(const V *in, V *out, const kiln_scan_block *block, V carry, bool exclusive)
+/* Scans the whole vectors of a block, and returns their total. Nothing is written if `out` is NULL. */
+INLINE V TYPED(scan_vectors)(kiln_op op, const V *in, V *out, const kiln_scan_block *block, V neutral,
+                             V carry, bool exclusive)
 {
     const TYPED(lanes) lane = LANE_NUMBERS(TYPED(lanes));
     const int64_t count = block->count, ahead = block->ahead;
     const bool streams = block->streams && (uintptr_t)out % KILN_VECTOR_BYTES == 0;
-    TYPED(sums) running = -(TYPED(sums)){0};
+    const TYPED(sums) nothing = TYPED(in_each_lane)(neutral), carried = TYPED(in_each_lane)(carry);
+    TYPED(sums) running = nothing;
     for (int64_t i = 0; i + LANES <= count; i += LANES) {
-        TYPED(sums) own = TYPED(sum_lanes)(*(const TYPED(sums) *)(in + i));
+        TYPED(sums) own = TYPED(scan_lanes)(op, *(const TYPED(sums) *)(in + i), nothing);
         if (out) {
             __builtin_prefetch(in + i + ahead, 0, 2);
-            TYPED(sums) sums = running + own;
-            sums = carry + (exclusive ? SHUFFLE(running, sums, lane + (LANES - 1)) : sums);
+            TYPED(sums) sums = TYPED(combine_lanes)(op, running, own);
+            sums = TYPED(combine_lanes)(op, carried,
+                                        exclusive ? SHUFFLE(running, sums, lane + (LANES - 1)) : sums);
             if (streams)
                 STREAM(out + i, sums);
             else
                 *(TYPED(sums) *)(out + i) = sums;
         }
-        running += SHUFFLE(own, own, (TYPED(lanes)){0} + (LANES - 1));
+        running = TYPED(combine_lanes)(op, running, SHUFFLE(own, own, (TYPED(lanes)){0} + (LANES - 1)));
     }
     if (streams)
         FINISH_STREAMING();
@@ -74,9 +95,9 @@ INLINE void TYPED(scan_rows)(kiln_op op, const kiln_scan_job *job, kiln_scan_blo
         int64_t i = 0;
         memcpy(&carry, &block->carry, sizeof carry);
         running = neutral;
-        if (op == KILN_OP_ADD && !heads && count >= LANES) {
-            running = writes ? TYPED(sum_vectors)(in, out, block, carry, exclusive)
-                             : TYPED(sum_vectors)(in, NULL, block, carry, false);
+        if (op != KILN_OP_MULTIPLY && !heads && count >= LANES) {
+            running = writes ? TYPED(scan_vectors)(op, in, out, block, neutral, carry, exclusive)
+                             : TYPED(scan_vectors)(op, in, NULL, block, neutral, carry, false);
             i = count - count % LANES;
         }
         for (; i < count; i++) {
@@ -100,13 +121,24 @@ static void TYPED(scan_block)(const kiln_scan_job *job, kiln_scan_block *block)
     FOR_OPERATION(job->op, TYPED(scan_rows), job, block);
 }
 
+/* Only sums have a carry. */
 INLINE void TYPED(step_down)(kiln_op op, const V *in, V *out, const V *carry, V *running, size_t count,
                              bool exclusive)
 {
+    /* The compiler makes no vectors of the tests for NaN. */
+    for (; op != KILN_OP_ADD && op != KILN_OP_MULTIPLY && count >= LANES;
+         count -= LANES, in += LANES, out += LANES, running += LANES) {
+        TYPED(sums)
+        before = *(TYPED(sums) *)running,
+        through = TYPED(combine_lanes)(op, before, *(const TYPED(sums) *)in);
+        *(TYPED(sums) *)running = through;
+        *(TYPED(sums) *)out = exclusive ? before : through;
+    }
     EACH (i) {
         V before = running[i], through = TYPED(combine)(op, before, in[i]);
         running[i] = through;
-        out[i] = TYPED(combine)(op, carry[i], exclusive ? before : through);
+        V own = exclusive ? before : through;
+        out[i] = op == KILN_OP_ADD ? TYPED(combine)(op, carry[i], own) : own;
     }
 }
 

@@ -186,6 +186,9 @@ static void counting(void)
     WANT_VALUES(kiln_histogram(x, 10, 0, 1), KILN_I64, KILN_SHAPE(10), 1, 1, 1, 0, 0, 1, 1, 0, 0, 1);
     WANT_VALUES(kiln_histogram_edges(x, ARRAY(KILN_F64, KILN_SHAPE(4), 0, 0.3, 0.3, 1)), KILN_I64,
                 KILN_SHAPE(3), 2, 0, 4);
+    kiln_array *scattered = ARRAY(KILN_F32, KILN_SHAPE(2, 5), 9, NAN, 0, 2, -1, 4, 9, 10, 2.5, -0.0);
+    WANT_VALUES(kiln_histogram_edges(scattered, ARRAY(KILN_I32, KILN_SHAPE(6), 0, 2, 2, 4, 9, 9)), KILN_I64,
+                KILN_SHAPE(5), 2, 0, 2, 1, 2);
 }
 
 static void an_index_out_of_range_is_named(void)

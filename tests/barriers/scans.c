@@ -94,6 +94,26 @@ static void rows_and_columns(void)
         check_scan((scan_case){KILN_F32, shapes[i], 1, KILN_SUM, (kiln_scan_kind)(i % 2), 0});
 }
 
+/* A rising row, so that every lane and block matters, until a NaN takes over. */
+static void running_extremes_keep_a_nan(void)
+{
+    const int64_t length = by_device(300001, 0, 0), columns = 37, spoilt = length - 1000;
+    for (int64_t width = 1; length && width <= columns; width += columns - 1) {
+        kiln_shape shape = KILN_SHAPE(length / width, width);
+        test_number *values = new_numbers((size_t)length), *wanted = new_numbers((size_t)length);
+        for (int64_t i = 0; i < length; i++) {
+            values[i] = i == spoilt ? NAN : (float)(i - (int64_t)(harness_random() % 200));
+            bool keeps = i >= width &&
+                         (isnan(creall(wanted[i - width])) || creall(wanted[i - width]) > creall(values[i]));
+            wanted[i] = keeps ? wanted[i - width] : values[i];
+        }
+        kiln_array *x = array_of(KILN_F32, shape, values);
+        WANT(HERE, kiln_cummax(x, 0), KILN_F32, shape, wanted, .any_zero = true);
+        WANT(HERE, kiln_negative(kiln_cummin(kiln_negative(x), 0)), KILN_F32, shape, wanted,
+             .any_zero = true);
+    }
+}
+
 static void segments(void)
 {
     const int64_t length = by_device(300001, 70001, 8000);
@@ -234,7 +254,8 @@ static void bad_arguments(void)
     WANT_ERROR(kiln_diff(x, -1, 0), KILN_ERROR_ARGUMENT, "-1");
 }
 
-TEST_PROGRAM(TEST(every_type_and_combiner), TEST(long_rows), TEST(rows_and_columns), TEST(segments),
-             TEST(very_long_sums_of_ones), TEST(every_run_gives_the_same_bits), TEST(rounded_sums_are_close),
+TEST_PROGRAM(TEST(every_type_and_combiner), TEST(long_rows), TEST(rows_and_columns),
+             TEST(running_extremes_keep_a_nan), TEST(segments), TEST(very_long_sums_of_ones),
+             TEST(every_run_gives_the_same_bits), TEST(rounded_sums_are_close),
              TEST(special_values_and_views), TEST(by_key), TEST(groups), TEST(differences),
              TEST(bad_arguments))

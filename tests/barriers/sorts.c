@@ -235,6 +235,56 @@ static void sets(void)
     WANT_VALUES(kiln_symmetric_difference(a, b), KILN_F32, KILN_SHAPE(4), 1, 4, NAN, NAN);
 }
 
+/* The multiples of `step` below `end`, backwards and twice over, and a NaN. */
+static kiln_array *multiples(int64_t step, int64_t end)
+{
+    size_t count = (size_t)(end / step);
+    test_number *values = new_numbers(2 * count + 1);
+    for (size_t i = 0; i < 2 * count; i++)
+        values[i] = (count - 1 - i % count) * (size_t)step;
+    values[2 * count] = NAN;
+    return array_of(KILN_F32, KILN_SHAPE((int64_t)(2 * count + 1)), values);
+}
+
+/* Sets large enough to be merged rather than searched. */
+static void large_sets(void)
+{
+    enum { END = 300 };
+    if (!is_chosen(0, 3) || on_oclgrind())
+        return;
+    kiln_array *twos = multiples(2, END), *threes = multiples(3, END);
+    kiln_array *results[] = {kiln_intersection(twos, threes), kiln_difference(twos, threes),
+                             kiln_symmetric_difference(twos, threes)};
+    for (int rule = 0; rule < 3; rule++) {
+        test_number wanted[END];
+        int64_t count = 0;
+        for (int i = 0; i < END; i++) {
+            bool two = i % 2 == 0, three = i % 3 == 0, kept[] = {two && three, two && !three, two != three};
+            if (kept[rule])
+                wanted[count++] = i;
+        }
+        for (int nans = 0; nans < rule; nans++)
+            wanted[count++] = NAN;
+        WANT(HERE, results[rule], KILN_F32, KILN_SHAPE(count), wanted);
+    }
+    kiln_array *none = kiln_zeros(KILN_F32, KILN_SHAPE(0)), *one = ARRAY(KILN_I8, KILN_SHAPE(1), 7);
+    WANT(HERE, kiln_symmetric_difference(none, none), KILN_F32, KILN_SHAPE(0), new_numbers(1));
+    WANT_VALUES(kiln_symmetric_difference(one, none), KILN_F32, KILN_SHAPE(1), 7);
+}
+
+/* With no positions wanted, the CPU plugin sorts the keys alone, and only in part. */
+static void the_best_values_alone(void)
+{
+    const int64_t length = by_device(70001, 300, 0), counts[] = {1, 7, length / 2 + 9, length - 1};
+    for (size_t i = 0; length && i < COUNT_OF(counts); i++) {
+        kiln_shape shape = KILN_SHAPE(length);
+        kiln_direction direction = (kiln_direction)(i % 2);
+        test_number *values = awkward(KILN_F32, (size_t)length);
+        WANT(HERE, kiln_top_k(array_of(KILN_F32, shape, values), counts[i], 0, direction, NULL), KILN_F32,
+             KILN_SHAPE(counts[i]), reference(values, shape, 0, direction).sorted);
+    }
+}
+
 static void permutations(void)
 {
     enum { COUNT = 200 };
@@ -263,4 +313,5 @@ static void bad_arguments(void)
 
 TEST_PROGRAM(TEST(nan_goes_last), TEST(every_type), TEST(short_rows_of_every_length), TEST(long_rows),
              TEST(millions_of_keys), TEST(patterns), TEST(by_key_and_top), TEST(searching),
-             TEST(distinct_elements), TEST(sets), TEST(permutations), TEST(bad_arguments))
+             TEST(distinct_elements), TEST(sets), TEST(large_sets), TEST(the_best_values_alone),
+             TEST(permutations), TEST(bad_arguments))

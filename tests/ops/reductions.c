@@ -253,6 +253,29 @@ static void extremes_at_the_ends_of_the_range(void)
     WANT_VALUES(kiln_sum(wide, KILN_AXIS(1)), KILN_I64, two, INT64_MIN, INT64_MAX - 3);
 }
 
+/* The NaNs next to the infinities and furthest from them, of both signs, as bits. */
+static void every_nan_is_skipped(void)
+{
+    const uint32_t singles[] = {0x7f800001, 0x7fffffff, 0xff800001, 0xffffffff};
+    const uint64_t doubles[] = {0x7ff0000000000001, INT64_MAX, 0xfff0000000000001, UINT64_MAX};
+    const kiln_shape four = KILN_SHAPE(4);
+    for (kiln_dtype dtype = KILN_F32; dtype <= KILN_F64; dtype++) {
+        kiln_array *nans =
+            kiln_from_host(dtype == KILN_F32 ? (const void *)singles : doubles, dtype, KILN_SHAPE(1, 4));
+        kiln_array *ends =
+            ARRAY(dtype, KILN_SHAPE(4, 2), -INFINITY, -INFINITY, INFINITY, INFINITY, -0.0, 0.0, NAN, NAN);
+        kiln_array *x = kiln_concatenate(KILN_ARRAYS(kiln_broadcast_to(nans, KILN_SHAPE(4, 4)), ends), 1);
+        kiln_array *results[] = {kiln_nanargmax(x, KILN_AXIS(1)), kiln_nanargmin(x, KILN_AXIS(1)),
+                                 kiln_nanmax(x, KILN_AXIS(1)), kiln_nanmin(x, KILN_AXIS(1))};
+        assert_int_equal(kiln_eval(results[0], results[1], results[2], results[3]), KILN_OK);
+        for (int i = 0; i < 2; i++) {
+            WANT_VALUES(results[i], KILN_I64, four, 4, 4, 4, -1);
+            WANT(HERE, results[2 + i], dtype, four, ((test_number[]){-INFINITY, INFINITY, 0, NAN}),
+                 .any_zero = true);
+        }
+    }
+}
+
 static void a_small_spread_survives_a_large_mean(void)
 {
     kiln_array *x = ARRAY(KILN_F32, KILN_SHAPE(4), 1e6 + 4, 1e6 + 7, 1e6 + 13, 1e6 + 16);
@@ -305,5 +328,6 @@ static void variance_under_a_large_offset(void)
 
 TEST_PROGRAM(TEST(variance_under_a_large_offset), TEST(every_reduction_of_every_type),
              TEST(every_set_of_axes), TEST(short_and_long_axes), TEST(reductions_of_nothing),
-             TEST(extremes_at_the_ends_of_the_range), TEST(a_small_spread_survives_a_large_mean),
-             TEST(a_hundred_million_ones_add_up), TEST(counts_go_past_32_bits), TEST(bad_axes_are_refused))
+             TEST(extremes_at_the_ends_of_the_range), TEST(every_nan_is_skipped),
+             TEST(a_small_spread_survives_a_large_mean), TEST(a_hundred_million_ones_add_up),
+             TEST(counts_go_past_32_bits), TEST(bad_axes_are_refused))
