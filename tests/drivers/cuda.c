@@ -175,6 +175,21 @@ static void threads_meet_as_on_a_gpu(const void *unused)
     assert_int_equal(words[WORDS - 1], BLOCKS * THREADS * (THREADS - 1) / 2);
 }
 
+/* Each block waits until all have come, and must find its shared memory as it left it. */
+static void blocks_are_resident_together(const void *unused)
+{
+    (void)unused;
+    static unsigned words[WORDS];
+    use_simulator();
+    assert_ok(run_kernel("__shared__ unsigned own; volatile unsigned *come = x;"
+                         "if (threadIdx.x == 5) { own = 7 + blockIdx.x; atomicAdd(x, 1u); }"
+                         "while (threadIdx.x % 3 == 0 && *come < gridDim.x) {}"
+                         "__syncwarp(); __syncthreads();"
+                         "x[1 + blockIdx.x] = own;",
+                         words));
+    assert_memory_equal(words, ((const unsigned[]){BLOCKS, 7, 8, 9}), sizeof(unsigned[4]));
+}
+
 static void expect_loss(const void *argument)
 {
     const char *const *bug = argument;
@@ -195,7 +210,8 @@ static void the_simulator_catches_bad_kernels(void **state)
         {"*(x - w.a) = 0;", "ILLEGAL_ADDRESS"},
         {"__shared__ unsigned few[95]; few[threadIdx.x] = 0;", "ILLEGAL_ADDRESS"},
         {"uint4 wide = *(const uint4 *)(x + w.a); x[0] = wide.x;", "MISALIGNED_ADDRESS"},
-        {"if (threadIdx.x % 2) __syncwarp(); __syncthreads();", "LAUNCH_FAILED"}};
+        {"if (threadIdx.x % 2) __syncwarp(); __syncthreads();", "LAUNCH_FAILED"},
+        {"volatile unsigned *never = x; while (threadIdx.x == 0 && !*never) {}", "LAUNCH_FAILED"}};
     for (size_t i = 0; i < COUNT_OF(bugs); i++)
         isolate(expect_loss, bugs[i]);
 }
@@ -210,6 +226,7 @@ int main(void)
         ISOLATED(the_current_context_stays_as_it_was),
         ISOLATED(a_full_device_recovers),
         ISOLATED(threads_meet_as_on_a_gpu),
+        ISOLATED(blocks_are_resident_together),
         cmocka_unit_test(the_simulator_catches_bad_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

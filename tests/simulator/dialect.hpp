@@ -16,7 +16,7 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(truth) ((void)0)
 
-// One block runs at a time. Everything in the module's .bss is shared memory, and is spoiled before a launch.
+// Blocks take turns. Everything in the module's .bss is shared memory, and is spoiled before a launch.
 #define __shared__ static
 extern "C" __attribute__((visibility("hidden"))) char __bss_start[], _end[];
 
@@ -31,7 +31,9 @@ __attribute__((section(".data"))) static simulated_machine *machine;
 static void prepare(simulated_machine *running)
 {
     machine = running;
-    __builtin_memset(__bss_start, 0xCB, static_cast<size_t>(_end - __bss_start));
+    running->shared = __bss_start;
+    running->shared_bytes = static_cast<size_t>(_end - __bss_start);
+    __builtin_memset(running->shared, 0xCB, running->shared_bytes);
 }
 
 template <class Function> struct signature;
@@ -101,6 +103,17 @@ extern "C" void __ubsan_handle_out_of_bounds(void *, void *)
 {
     simulated::machine->trap(700, "an index outside an array in shared memory or registers");
 }
+
+// A program that has a volatile unsigned is compiled with -fsanitize=thread, only for its calls before each access.
+#define SIMULATED_HOOK(name, ...) extern "C" __attribute__((no_sanitize_thread)) void __tsan_##name() { __VA_ARGS__; }
+#define SIMULATED_ACCESSES(bytes) \
+    SIMULATED_HOOK(read##bytes) SIMULATED_HOOK(write##bytes) \
+    SIMULATED_HOOK(volatile_read##bytes, simulated::machine->yield()) \
+    SIMULATED_HOOK(volatile_write##bytes, simulated::machine->yield())
+#ifdef __SANITIZE_THREAD__
+SIMULATED_ACCESSES(1) SIMULATED_ACCESSES(2) SIMULATED_ACCESSES(4) SIMULATED_ACCESSES(8) SIMULATED_ACCESSES(16)
+SIMULATED_HOOK(read_range) SIMULATED_HOOK(write_range) SIMULATED_HOOK(init)
+#endif
 
 #define threadIdx (simulated::machine->thread)
 #define blockIdx (simulated::machine->block)

@@ -1,7 +1,14 @@
-/* Runs a launch on the calling thread, one block at a time, with a fiber for each of its threads. A warp runs
- * alone until it reaches a barrier, and every other block runs backwards, so that a missing barrier shows. */
+/* Runs a launch on the calling thread, with a fiber for each thread of a block. A warp runs alone until it
+ * reaches a barrier, every other block runs backwards, and the last block starts first, so that a missing
+ * barrier or a presumed order shows.
+ *
+ * Blocks run one at a time until one touches volatile memory, which is how they talk. That ends its turn.
+ * Several are then resident, and take turns in a seeded random order, so that they find each other's work
+ * half done. */
 #include "simulator.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -9,7 +16,15 @@
  * size spreads the stacks over the cache's sets. */
 #define STACK_BYTES (((size_t)512 << 10) + 320)
 
-typedef enum fiber_state { READY, AT_WARP, AT_BLOCK, ENDED } fiber_state;
+enum {
+    /* More than a look-back reads at once. */
+    MOST_RESIDENT = 12,
+    MOST_FIBERS = MOST_RESIDENT * 384,
+    /* Turns in which no block ends. Past this they are waiting for one that is not resident. */
+    MOST_IDLE_TURNS = 20000
+};
+
+typedef enum fiber_state { READY, YIELDED, AT_WARP, AT_BLOCK, ENDED } fiber_state;
 
 /* For __builtin_setjmp, which unlike swapcontext makes no system call. */
 typedef void *resume_point[5];
@@ -21,7 +36,13 @@ typedef struct fiber {
     unsigned long long word; /* what it offers them, or its vote */
 } fiber;
 
-static fiber fibers[SIMULATED_MAX_BLOCK];
+typedef struct block {
+    unsigned number;
+    fiber *fibers;
+    void *shared; /* its shared memory, while it is not running */
+} block;
+
+static fiber all_fibers[MOST_FIBERS], *fibers; /* and the running block's */
 static unsigned fibers_made;
 static resume_point scheduler;
 static unsigned long long exchanged[SIMULATED_WARP];
@@ -68,6 +89,11 @@ static int meet_block(int vote)
     return votes;
 }
 
+static void yield(void)
+{
+    pause_in(YIELDED, 0, 0);
+}
+
 /* The fiber is never resumed: the device is lost. */
 static void trap(unsigned error, const char *cause)
 {
@@ -97,9 +123,10 @@ static bool make_fibers(unsigned count)
 {
     static char *stacks = MAP_FAILED;
     if (stacks == MAP_FAILED)
-        stacks = mmap(NULL, SIMULATED_MAX_BLOCK * STACK_BYTES, PROT_READ | PROT_WRITE,
+        stacks = mmap(NULL, MOST_FIBERS * STACK_BYTES, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     for (; stacks != MAP_FAILED && fibers_made < count; fibers_made++) {
+        fibers = all_fibers;
         machine.thread.x = fibers_made;
         start_fiber(stacks + fibers_made * STACK_BYTES);
     }
@@ -132,7 +159,7 @@ static unsigned in_turn(unsigned step, unsigned count)
     return machine.block.x % 2 ? count - 1 - step : step;
 }
 
-/* Until each of its lanes has ended or is at the block's barrier. */
+/* Until each of its lanes has ended, has yielded or waits for one that has, or is at the block's barrier. */
 static void run_warp(unsigned first, unsigned width)
 {
     fiber *warp = &fibers[first];
@@ -142,37 +169,99 @@ static void run_warp(unsigned first, unsigned width)
             if (fibers[machine.thread.x].state == READY)
                 transfer(scheduler, fibers[machine.thread.x].resume);
         }
-        bool released = waiting = false;
+        bool released = waiting = false, yielded = false;
         for (unsigned lane = 0; lane < width; lane++) {
+            yielded |= warp[lane].state == YIELDED;
             if (warp[lane].state == AT_WARP) {
                 waiting = true;
                 released |= release_lanes(warp, width, &warp[lane]);
             }
         }
+        if (yielded && !released)
+            return;
         if (waiting && !released && !failure)
             failure =
                 simulated_complaint(KILN_CUDA_ERROR_LAUNCH_FAILED, "lanes wait for one that never comes");
     }
 }
 
-static void run_block(unsigned threads)
+static unsigned count_in(fiber_state state)
 {
-    unsigned warps = (threads + SIMULATED_WARP - 1) / SIMULATED_WARP;
-    for (unsigned i = 0; i < threads; i++)
-        fibers[i].state = READY;
-    for (bool waiting = true; waiting && !failure;) {
+    unsigned count = 0;
+    for (unsigned i = 0; i < machine.block_size.x; i++)
+        count += fibers[i].state == state;
+    return count;
+}
+
+/* Readies the fibers that are in `state`, and returns the sum of their words. */
+static int wake(fiber_state state)
+{
+    int sum = 0;
+    for (unsigned i = 0; i < machine.block_size.x; i++) {
+        if (fibers[i].state == state) {
+            sum += (int)fibers[i].word;
+            fibers[i].state = READY;
+        }
+    }
+    return sum;
+}
+
+/* Runs the block until it has ended, which is what this returns, or some of its threads have yielded. */
+static bool take_turn(void)
+{
+    unsigned threads = machine.block_size.x, warps = (threads + SIMULATED_WARP - 1) / SIMULATED_WARP;
+    while (!failure) {
         for (unsigned step = 0; step < warps; step++) {
             unsigned first = in_turn(step, warps) * SIMULATED_WARP;
             run_warp(first, threads - first < SIMULATED_WARP ? threads - first : SIMULATED_WARP);
         }
-        waiting = false;
-        votes = 0;
-        for (unsigned i = 0; i < threads; i++) {
-            if (fibers[i].state == AT_BLOCK) {
-                waiting = true;
-                votes += (int)fibers[i].word;
-                fibers[i].state = READY;
-            }
+        if (count_in(YIELDED) > 0)
+            return false;
+        if (count_in(AT_BLOCK) == 0)
+            break;
+        votes = wake(AT_BLOCK);
+    }
+    return true;
+}
+
+/* Gives a turn to a resident block, or to one that starts, and returns whether it has ended. */
+static bool run_block(block *running, bool starting)
+{
+    unsigned threads = machine.block_size.x;
+    if (!make_fibers((unsigned)(running->fibers - all_fibers) + threads) ||
+        (!running->shared && !(running->shared = malloc(machine.shared_bytes + 1))))
+        failure = KILN_CUDA_ERROR_OUT_OF_MEMORY;
+    if (failure)
+        return true;
+    fibers = running->fibers;
+    machine.block.x = running->number;
+    if (!starting)
+        memcpy(machine.shared, running->shared, machine.shared_bytes);
+    wake(starting ? ENDED : YIELDED);
+    bool ended = take_turn();
+    if (!ended)
+        memcpy(running->shared, machine.shared, machine.shared_bytes);
+    return ended;
+}
+
+/* `places` has the resident blocks first. */
+static void run_grid(block *places, unsigned room)
+{
+    unsigned short seed[3] = {0};
+    unsigned unstarted = machine.grid_size.x, resident = 0;
+    for (int idle = 0; unstarted + resident > 0 && !failure; idle++) {
+        bool starting = unstarted > 0 && resident < room;
+        block *chosen = &places[starting ? resident++ : (unsigned)nrand48(seed) % resident];
+        if (starting)
+            chosen->number = --unstarted;
+        if (run_block(chosen, starting)) {
+            block ended = *chosen;
+            *chosen = places[--resident];
+            places[resident] = ended;
+            idle = 0;
+        } else if (idle > MOST_IDLE_TURNS) {
+            failure =
+                simulated_complaint(KILN_CUDA_ERROR_LAUNCH_FAILED, "blocks wait for one that never starts");
         }
     }
 }
@@ -184,13 +273,17 @@ kiln_cuda_result simulated_run(const simulated_kernel *kernel, unsigned blocks, 
                                   .grid_size = {blocks, 1, 1},
                                   .meet_block = meet_block,
                                   .meet_warp = meet_warp,
+                                  .yield = yield,
                                   .trap = trap};
-    if (!make_fibers(threads))
-        return KILN_CUDA_ERROR_OUT_OF_MEMORY;
     running_kernel = kernel;
     running_arguments = arguments;
     kernel->prepare(&machine);
-    for (; machine.block.x < blocks && !failure; machine.block.x++)
-        run_block(threads);
+    block places[MOST_RESIDENT];
+    unsigned room = MOST_FIBERS / threads < MOST_RESIDENT ? MOST_FIBERS / threads : MOST_RESIDENT;
+    for (unsigned i = 0; i < room; i++)
+        places[i] = (block){.fibers = all_fibers + (size_t)i * threads};
+    run_grid(places, room);
+    for (unsigned i = 0; i < room; i++)
+        free(places[i].shared);
     return failure;
 }

@@ -16,8 +16,13 @@ typedef struct simulated_machine {
     int (*meet_block)(int vote);
     /* Waits for the lanes in `*lanes`, and returns the word of each. Those that have ended are taken out. */
     const unsigned long long *(*meet_warp)(unsigned *lanes, unsigned long long word);
+    /* Lets other blocks run. */
+    void (*yield)(void);
     /* Ends the launch with a CUDA error. */
     void (*trap)(unsigned error, const char *cause);
+    /* The module's shared memory, which its `prepare` fills in. */
+    void *shared;
+    unsigned long shared_bytes;
 } simulated_machine;
 
 /* A module exports one of these for each kernel, as simulated_kernel_NAME. */

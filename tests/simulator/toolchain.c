@@ -109,13 +109,15 @@ static char *with_entries(char *program)
 simulated_image *simulated_compile(const char *source, char **log)
 {
     /* clang-format off */
-    static const char *const preprocess[] = {
-        "g++", "-E", "-std=c++17", "-w", "-nostdinc", "-include", SIMULATED_DIALECT,
+    const char *watching = strstr(source, "volatile u") ? "-fsanitize=thread" : "-w";
+    const char *const preprocess[] = {
+        "g++", watching, "-E", "-std=c++17", "-w", "-nostdinc", "-include", SIMULATED_DIALECT,
         "-x", "c++", "-", "-o", "/dev/fd/3", NULL};
     /* Compiling takes longer than running, so nothing is optimised. Linking no start files leaves the .bss to
      * shared memory. */
-    static const char *const compile[] = {
-        "g++", "-std=c++17", "-w", "-O0", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-exceptions",
+    const char *const compile[] = {
+        "g++", watching, "--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0",
+        "-std=c++17", "-w", "-O0", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-exceptions",
         "-fno-asynchronous-unwind-tables", "-fno-threadsafe-statics", "-fsigned-char", "-ffp-contract=off",
         "-fsanitize=alignment,bounds", "-shared", "-s", "-nostdlib", "-Wl,-z,defs",
         "-x", "c++-cpp-output", "-", "-o", "/dev/fd/3", "-lm", "-lc", "-lgcc", NULL};
