@@ -4,6 +4,14 @@
 
 #include <stdlib.h>
 
+static bool give_number(af_array *out, kiln_operand value, const kiln_af_form *form)
+{
+    kiln_af_cell *cell = kiln_af_give_cell(out, form);
+    if (cell)
+        cell->number = value;
+    return cell != NULL;
+}
+
 /* Most constants are a binding's spelling of a number, and never become an array. Those that Kiln might
  * refuse become one at once. */
 static bool give_constant(af_array *out, kiln_operand value, kiln_dtype dtype, unsigned ndims,
@@ -20,10 +28,7 @@ static bool give_constant(af_array *out, kiln_operand value, kiln_dtype dtype, u
     if (!plain || !dims || ndims > AF_MAX_DIMS || !is_ordinary(form.dims))
         return with_scope() &&
                kiln_af_give(out, kiln_full(value, form.dtype, kiln_af_filled_shape(ndims, dims)));
-    kiln_af_cell *cell = kiln_af_give_cell(out, &form);
-    if (cell)
-        cell->number = value;
-    return cell != NULL;
+    return give_number(out, value, &form);
 }
 
 af_err af_constant(af_array *out, double value, unsigned ndims, const dim_t *dims, af_dtype type)
@@ -103,11 +108,24 @@ static bool give_tiles(af_array *out, kiln_array *x, const dim_t *dims, kiln_sha
     return kiln_af_give_stretched(out, broadcast ? x : kiln_tile(x, copies), tiled);
 }
 
+/* The Rust binding spells a number as the tiles of a constant. */
+static bool give_tiled_cell(af_array *out, kiln_af_cell *cell, const unsigned *repeats)
+{
+    if (!cell)
+        return false;
+    kiln_af_form form = cell->form;
+    bool uniform = is_constant(cell);
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++)
+        uniform &= !__builtin_mul_overflow(form.dims[dim], repeats[dim], &form.dims[dim]);
+    if (uniform && is_ordinary(form.dims))
+        return give_number(out, cell->number, &form);
+    return with_scope() && give_tiles(out, narrowest(cell), cell->form.dims,
+                                      dims_of(repeats[0], repeats[1], repeats[2], repeats[3]));
+}
+
 af_err af_tile(af_array *out, af_array in, unsigned x, unsigned y, unsigned z, unsigned w)
 {
-    kiln_af_cell *cell = NULL;
-    return CALL((cell = formed(in)) &&
-                give_tiles(out, narrowest(cell), cell->form.dims, dims_of(x, y, z, w)));
+    return QUERY(give_tiled_cell(out, formed(in), (unsigned[]){x, y, z, w}));
 }
 
 static bool give_iota(af_array *out, kiln_array *x, kiln_shape repeats)

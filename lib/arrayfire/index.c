@@ -240,6 +240,15 @@ static bool can_take(kiln_af_cell *target, kiln_af_cell *values, bool by_arrays)
                                      AF_ERR_TYPE);
 }
 
+/* The Rust binding spells `a += b` as an assignment to all of `a`, which needs no write. */
+static bool takes_all(const selection *chosen, const kiln_af_cell *target)
+{
+    bool all = chosen->arrays == 0 && elements_of(chosen->form.dims) == elements_of(target->form.dims);
+    for (int axis = 0; all && axis < AF_MAX_DIMS; axis++)
+        all = chosen->subscripts[axis].start == 0;
+    return all;
+}
+
 static kiln_array *assigned(kiln_af_cell *target, dim_t ndims, const af_index_t *indices,
                             kiln_af_cell *source)
 {
@@ -253,8 +262,11 @@ static kiln_array *assigned(kiln_af_cell *target, dim_t ndims, const af_index_t 
     if (chosen.arrays > 1)
         cross(&chosen);
     kiln_array *values = fitted(source, chosen.form.dims);
-    kiln_array *changed =
-        values ? kiln_set(able_to_hold(chosen.array, values), *as_index(&index, &chosen), values) : NULL;
+    kiln_array *whole = able_to_hold(chosen.array, values), *changed = NULL;
+    if (values && takes_all(&chosen, target) && source->form.device == target->form.device)
+        changed = kiln_broadcast_to(as_type(values, kiln_dtype_of(whole)), shape_from(chosen.form.dims));
+    else if (values)
+        changed = kiln_set(whole, *as_index(&index, &chosen), values);
     return chosen.array == target->value ? changed : kiln_reshape(changed, shape_from(target->form.dims));
 }
 

@@ -96,6 +96,19 @@ CASE(indexing)
                "selects [3 1 1 1]");
 }
 
+CASE(an_assignment_to_all_of_an_array_stays_lazy)
+{
+    af_array a = grid(), three = COLUMN(s32, 3), line = COLUMN(f32, 1, 2);
+    uint64_t before = kiln_get_counters().launches;
+    for (int i = 0; i < 3; i++)
+        must(af_assign_seq(&a, a, 2, (af_seq[]){af_span, af_span}, OP(add, a, a)));
+    must(af_eval(a));
+    assert_int_equal(kiln_get_counters().launches - before, 1);
+    WANT(a, f32, DIMS(2, 3), 8, 16, 24, 32, 40, 48);
+    WANT(AF(assign_seq, a, 1, &af_span, three), f32, DIMS(2, 3), 3, 3, 3, 3, 3, 3);
+    WANT_COLUMN(AF(assign_seq, line, 1, &(af_seq){1, 0, -1}, line), f32, 2, 1);
+}
+
 CASE(retained_handles_see_writes_and_expressions_do_not)
 {
     af_array a = COLUMN(f32, 1, 2), twin = AF(retain_array, a), copy = AF(copy_array, a),
@@ -212,6 +225,7 @@ CASE(constants_and_tiles_are_arrays_like_any_other)
     af_array row = ARRAY(f32, DIMS(1, 2), 1, 2), tiles = AF(tile, row, 2, 1, 1, 1), two = number(2, tiles);
     WANT(OP(sub, two, AF(sqrt, squared(tiles))), f32, DIMS(2, 2), 1, 1, 0, 0);
     WANT(AF(tile, tiles, 1, 2, 1, 1), f32, DIMS(2, 4), 1, 1, 2, 2, 1, 1, 2, 2);
+    WANT(AF(tile, two, 1, 1, 2, 1), f32, DIMS(2, 2, 2), 2, 2, 2, 2, 2, 2, 2, 2);
     WANT(AF(sum, OP(mul, two, two), 0), f32, DIMS(1, 2), 8, 8);
     WANT_COLUMN(OP(div, AF(constant, 7, 1, DIMS(2), s32), COLUMN(s32, 2, -2)), s32, 3, -3);
     WANT_COLUMN(BY(add, COLUMN(u8, 200), 356), u8, 44);
@@ -418,5 +432,6 @@ TEST_PROGRAM(TEST(arithmetic), TEST(reductions_scans_and_sorts), TEST(rearrangin
              TEST(constants_and_tiles_are_arrays_like_any_other), TEST(an_index_by_where_stores_no_positions),
              TEST(a_reduction_by_sorted_keys_sorts_nothing), TEST(many_positions_are_mirrored_like_few),
              TEST(sync_finishes_what_arrayfire_would_have_started),
-             TEST(results_that_are_kept_unread_do_not_pin_their_operands), TEST(the_default_stream),
+             TEST(results_that_are_kept_unread_do_not_pin_their_operands),
+             TEST(an_assignment_to_all_of_an_array_stays_lazy), TEST(the_default_stream),
              TEST(files_and_text), TEST(statistics), TEST(linear_algebra), TEST(signals))
