@@ -61,7 +61,7 @@ static kiln_status read_header_length(const reader *in, size_t *length)
     kiln_status status = read_bytes(in, digits, version == 1 ? 2 : 4);
     *length = digits[0] | (size_t)digits[1] << 8 | (size_t)digits[2] << 16 | (size_t)digits[3] << 24;
     return status == KILN_OK && *length > MOST_HEADER_BYTES
-               ? fail_file(in, "its header is longer than the limit of 10,000 bytes")
+               ? fail_file(in, "its header is longer than the limit of 10,000 bytes, which only records need")
                : status;
 }
 

@@ -59,6 +59,10 @@ static const char *parse_descr(const char **at, kiln_npy_header *header)
         return "it holds Python objects; convert them to numbers before saving";
     if (code[0] && strchr("USMm", code[0]))
         return "it holds text or times; convert them to numbers before saving";
+    if (code[0] == 'V')
+        return "it holds raw bytes, as NumPy saves bfloat16; convert them to float32 before saving";
+    if (strcmp(code, "f16") == 0 || strcmp(code, "c32") == 0)
+        return "its 'descr' is of long double; convert it to float64 or complex128 before saving";
     return "its 'descr' is none of bool, int8 to uint64, float16 to float64, complex64 and complex128";
 }
 
