@@ -250,7 +250,7 @@ static void run_grid(block *places, unsigned room)
     unsigned short seed[3] = {0};
     unsigned unstarted = machine.grid_size.x, resident = 0;
     for (int idle = 0; unstarted + resident > 0 && !failure; idle++) {
-        bool starting = unstarted > 0 && resident < room;
+        bool starting = resident == 0 || (unstarted > 0 && resident < room);
         block *chosen = &places[starting ? resident++ : (unsigned)nrand48(seed) % resident];
         if (starting)
             chosen->number = --unstarted;
