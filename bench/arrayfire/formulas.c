@@ -158,11 +158,12 @@ static void gather(operands *job)
     job->out[0] = AF(lookup, job->in[0], job->in[1], 0);
 }
 
-/* ArrayFire has no scatter that adds, so its users sort. */
+/* ArrayFire has no scatter that adds, so its users sort. Its keys have 32 bits, so the first run narrows them
+ * for good. */
 static void scatter_add(operands *job)
 {
-    af_array values = NULL, sums = NULL,
-             keys = AF(sort_by_key, &values, AF(cast, job->in[1], s32), job->in[2], 0, true);
+    carry(&job->in[1], AF(cast, job->in[1], s32));
+    af_array values = NULL, sums = NULL, keys = AF(sort_by_key, &values, job->in[1], job->in[2], 0, true);
     af_index_t places = {.idx.arr = AF(sum_by_key, &sums, keys, finished(values), 0)};
     job->out[0] = AF(assign_gen, job->in[0], 1, &places,
                      OP(add, AF(index_gen, job->in[0], 1, &places), finished(sums)));

@@ -75,7 +75,7 @@ bool kiln_af_start_due(void)
 
 bool kiln_af_list_due(af_array first, af_array second)
 {
-    kiln_af_cell *const cells[] = {peek(first), second ? peek(second) : NULL};
+    kiln_af_cell *const cells[] = {cell_behind(first), second ? cell_behind(second) : NULL};
     if (kiln_is_evaluated(cells[0]->value))
         return true;
     for (lock(); due_count == MOST_DUE; lock())

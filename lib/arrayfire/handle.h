@@ -85,6 +85,12 @@ static inline kiln_af_cell *peek(af_array array)
     return handle->cell;
 }
 
+/* The same for a handle that this call has made. */
+static inline kiln_af_cell *cell_behind(af_array made)
+{
+    return ((kiln_af_handle *)made)->cell;
+}
+
 /* Gives a cell the value that it lacks, and returns that. */
 kiln_array *kiln_af_realise(kiln_af_cell *cell);
 

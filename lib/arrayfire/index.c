@@ -51,7 +51,9 @@ static int64_t bound_of(kiln_af_cell *cell)
     if (kiln_eval(low, high) != KILN_OK || kiln_item_i64(low, &least) != KILN_OK ||
         kiln_item_i64(high, &greatest) != KILN_OK)
         kiln_af_fail();
-    return cell->bound = least >= 0 && greatest < INT64_MAX ? greatest + 1 : UNBOUNDED;
+    bound = least >= 0 && greatest < INT64_MAX ? greatest + 1 : UNBOUNDED;
+    cell->bound = bound;
+    return bound;
 }
 
 /* Along one axis. Past either edge lie repeats of the array's mirror image. */
@@ -156,7 +158,7 @@ static bool give_selection(af_array *out, kiln_af_cell *cell, dim_t ndims, const
     if (!read_index(&chosen, cell, ndims, indices, any_array(ndims, indices)) ||
         !kiln_af_give_formed(out, selected(&chosen), &chosen.form))
         return false;
-    if (chosen.arrays > 0 || kiln_af_link(peek(*out), cell, ndims == 1, chosen.subscripts))
+    if (chosen.arrays > 0 || kiln_af_link(cell_behind(*out), cell, ndims == 1, chosen.subscripts))
         return true;
     af_release_array(*out);
     *out = NULL;

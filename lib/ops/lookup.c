@@ -42,6 +42,8 @@ kiln_node *kiln_peek_positions(const char *operation, const kiln_array *position
 kiln_status kiln_position_range(const char *operation, kiln_node *positions, int64_t *least,
                                 int64_t *greatest)
 {
+    if (kiln_eval_nodes(1, &positions) != KILN_OK)
+        return kiln_failure_code();
     bool natural = kiln_dtype_is(positions->dtype, KILN_CLASS_UNSIGNED);
     unsigned axes = (1u << positions->shape.rank) - 1;
     kiln_node *ends[2];
@@ -50,7 +52,7 @@ kiln_status kiln_position_range(const char *operation, kiln_node *positions, int
             kiln_node_reduce(i ? KILN_OP_MAXIMUM : KILN_OP_MINIMUM, kiln_node_retain(positions), axes, false),
             natural ? KILN_U64 : KILN_I64);
     bool read = ends[0] && ends[1] &&
-                kiln_eval_nodes(3, (kiln_node *[]){ends[0], ends[1], positions}) == KILN_OK &&
+                kiln_eval_nodes(2, ends) == KILN_OK &&
                 kiln_host_read(ends[0], least) == KILN_OK && kiln_host_read(ends[1], greatest) == KILN_OK;
     kiln_node_release(ends[0]);
     kiln_node_release(ends[1]);

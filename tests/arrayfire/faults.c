@@ -150,8 +150,52 @@ CASE(r13_short_lived_threads)
     assert_true(used[1] < used[0] + 1000 * 32);
 }
 
+enum { READERS = 4, ROUNDS = 200, SHARED = 6 };
+
+typedef struct reader {
+    pthread_t thread;
+    af_array arrays[SHARED]; /* its own handles to cells that all readers share */
+    int first;
+    double total;
+} reader;
+
+static void *read_shared(void *argument)
+{
+    reader *self = argument;
+    for (int i = 0; i < SHARED; i++) {
+        af_array next = finished(self->arrays[(self->first + i) % SHARED]);
+        AF(randu, 1, DIMS(4), f32);
+        self->total += SCALAR(sum_all, next);
+        must(af_sync(-1));
+        collect(0);
+    }
+    return NULL;
+}
+
+CASE(threads_share_arrays_that_are_not_made_yet)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        af_array x = COLUMN(f32, 3, 0, 1), values = NULL, keys = AF(sort_by_key, &values, x, x, 0, true);
+        af_array shared[SHARED] = {keys,          finished(values),        AF(where, x),
+                                   AF(sum, x, 0), AF(tile, x, 1, 2, 1, 1), ones(5, f32)};
+        reader readers[READERS];
+        for (int r = 0; r < READERS; r++) {
+            readers[r] = (reader){.first = r * round};
+            for (int i = 0; i < SHARED; i++)
+                must(af_retain_array(&readers[r].arrays[i], shared[i]));
+        }
+        collect(0);
+        for (int r = 0; r < READERS; r++)
+            assert_int_equal(pthread_create(&readers[r].thread, NULL, read_shared, &readers[r]), 0);
+        for (int r = 0; r < READERS; r++) {
+            pthread_join(readers[r].thread, NULL);
+            assert_true(readers[r].total == 4 + 4 + 2 + 4 + 8 + 5);
+        }
+    }
+}
+
 TEST_PROGRAM(TEST(r5_a_total_that_is_never_evaluated), TEST(r1_r2_long_sums_and_counts),
              TEST(r3_r4_division_and_nan), TEST(r6_fork), TEST(r7_r12_a_failed_allocation),
              TEST(r8_a_lazy_array_tiled_both_ways), TEST(r9_a_long_loop_compiles_little),
              TEST(r10_a_slice_assigned_to_its_own_array), TEST(r11_a_decimal_comma),
-             TEST(r13_short_lived_threads))
+             TEST(r13_short_lived_threads), TEST(threads_share_arrays_that_are_not_made_yet))
