@@ -38,6 +38,9 @@ KILN_API kiln_array *kiln_share(const kiln_array *array);
 /* A new handle to the same value that no scope owns; free it with kiln_release. */
 KILN_API kiln_array *kiln_retain(const kiln_array *array);
 
+/* Takes `array` out of whichever of this thread's scopes owns it; free it with kiln_release. Returns it. */
+KILN_API kiln_array *kiln_claim(kiln_array *array);
+
 /* Frees a handle now, whoever owns it. NULL is allowed. */
 KILN_API void kiln_release(kiln_array *array);
 

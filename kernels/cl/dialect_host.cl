@@ -55,7 +55,14 @@ typedef double f64;
 #else
 #define INTO_BYTES(t, v) v
 #endif
-#define CONVERT(t, v) ((VEC(t))AS(t, VIA(i32, t, INTO_BYTES(t, FROM_BYTES(t, v)))))
+#if VECTOR_BYTES >= 32
+#define IS_WHOLE(t) (__builtin_classify_type((t)0) == __builtin_classify_type(0))
+#define FROM_WORDS(t, v) STEP(v, sizeof(MASK) == 8 && sizeof from[0] == 4 && sizeof(t) == 8 && IS_WHOLE(t) && IS_WHOLE(__typeof__(from[0])), \
+    (__typeof__(from[0]))-1 < 0 ? RESIZE(MASK, "vpmovsxdq") : RESIZE(MASK, "vpmovzxdq"))
+#else
+#define FROM_WORDS(t, v) v
+#endif
+#define CONVERT(t, v) ((VEC(t))AS(t, VIA(i32, t, INTO_BYTES(t, FROM_WORDS(t, FROM_BYTES(t, v))))))
 #endif
 
 typedef char native_bytes __attribute__((vector_size(VECTOR_BYTES)));
@@ -139,7 +146,11 @@ extern double lgamma_r(double, int *);
 #define ONE_LANE(name, x) CAT(__builtin_##name, SUFFIX)(x)
 #define BY_LANE(name, operands) V r; for (int i = 0; i < LANES; i++) r[i] = CAT(__builtin_##name, SUFFIX) operands; return r;
 #define EXACT_1(name) BY_LANE(name, (a[i]))
+#ifdef __FMA__
+#define EXACT_3(name) __asm__("vfmadd231" QUOTED(PACKED) " %2, %1, %0" : "+v"(c) : "v"(a), "vm"(b)); return c;
+#else
 #define EXACT_3(name) BY_LANE(name, (a[i], b[i], c[i]))
+#endif
 #define SCALAR_1(name) EXACT_1(name)
 #define SCALAR_2(name) SHORT_CUT_##name BY_LANE(name, (a[i], b[i]))
 

@@ -261,6 +261,18 @@ SELDOM V FN(gather_loop)(GLOBAL const T *p, i64 stride, VEC(INDEX) at, i32 n)
     for (i32 i = 0; i < n; i++) u.at[i] = p[i * stride + LANE(INDEX, at, i)];
     return u.all;
 }
+
+/* For a steady index that was clamped, whose lanes all lie within one run. */
+INLINE V FN(gather_clamped)(GLOBAL const T *p, i64 stride, VEC(INDEX) at, i32 n)
+{
+#if defined(HAS_BYTE_MASKS) && WIDTH * LANES == 512
+    const INDEX first = LANE(INDEX, at, 0);
+    const V run = FN(load_some)(p + first, 1, (i32)(LANE(INDEX, at, LANES - 1) - first) + 1);
+    return FN(mix)(run, run, CONVERT(UT, at - first));
+#else
+    return FN(gather_loop)(p, stride, at, n);
+#endif
+}
 #endif
 #endif
 

@@ -74,17 +74,5 @@
 #define ALL_WITHIN(first, length) ((first) >= 0 && (first) + LANES <= (length))
 /* For a steady index, whether its lanes are consecutive. */
 #define IS_RUN(t, v) (LANE(t, v, LANES - 1) - LANE(t, v, 0) == LANES - 1)
-/* Elements 256 apart take their words from one Philox block, so a CPU keeps the blocks of the last 256 positions,
- * under their counters. The value is that of philox(counter, key, word), for a key that does not change. */
-#define BLOCKS struct { u64 filled; VEC(u64) counter[256 / LANES], pair[256 / LANES][2]; }
-#define RECALL_PHILOX(blocks, position, now, key, word) ({ \
-    const u64 entry = (u64)(position) % 256 / LANES; \
-    if (!(blocks.filled >> entry & 1) || ANY(NE(blocks.counter[entry], now))) { \
-        blocks.filled |= (u64)1 << entry; \
-        blocks.counter[entry] = now; \
-        blocks.pair[entry][0] = CAT(philox_, VEC(u64))(now, key, SPLAT(u64, 0)); \
-        blocks.pair[entry][1] = CAT(philox_, VEC(u64))(now, key, SPLAT(u64, 2)); \
-    } \
-    CAT(pick_, VEC(u64))(LT(word, SPLAT(u64, 2)), blocks.pair[entry][0], blocks.pair[entry][1]) >> ((word & SPLAT(u64, 1)) << 5); })
 /* How many lanes, `pitch` apart from `first`, come before `end`. GPUs have at most four. */
 #define LANES_BEFORE(first, pitch, end) ((first < end) + (first + pitch < end) + (LANES > 2 ? (first + 2 * pitch < end) + (first + 3 * pitch < end) : 0))

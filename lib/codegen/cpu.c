@@ -4,7 +4,8 @@
 /* Lining stores up with cache lines costs one short vector, which a run of this many repays. */
 enum { ALIGNED_RUN_VECTORS = 8 };
 
-/* Binds the lanes' axis and writes one vector of a pass, or of an elementwise kernel for pass 0. */
+/* Binds the lanes' axis, writes one vector of a pass, or of an elementwise kernel for pass 0, and ends the
+ * block. */
 static void emit_vector(kiln_emitter *e, int pass, kiln_fill fill, const char *slot)
 {
     unsigned bound = e->bound;
@@ -17,18 +18,34 @@ static void emit_vector(kiln_emitter *e, int pass, kiln_fill fill, const char *s
         kiln_emit_outer(e);
     }
     e->bound = bound;
+    e->abreast = 0;
     kiln_emit_close(e);
 }
 
-/* A pass over the lanes' axis from `first` to `end`: whole vectors, then the rest. `turn` counts them. */
+/* The whole vectors before `stop`: several abreast while there are enough, then singly. `turn` counts them.
+ */
+static void emit_whole_vectors(kiln_emitter *e, int pass, const char *slot)
+{
+    int a = kiln_kernel_lane_axis(e->kernel), abreast = e->kernel->abreast;
+    if (abreast > 1) {
+        kiln_emit_open(e, "for (; i%d + %d * LANES <= stop; i%d += %d * LANES, turn += %d)", a, abreast, a,
+                       abreast, abreast);
+        kiln_emit_line(e, "const idx first = i%d, first_turn = turn;", a);
+        e->abreast = e->depth;
+        emit_vector(e, pass, KILN_FILL_ALL, slot);
+    }
+    kiln_emit_open(e, "for (; i%d + LANES <= stop; i%d += LANES, turn++)", a, a);
+    emit_vector(e, pass, KILN_FILL_ALL, slot);
+}
+
+/* A pass over the lanes' axis from `first` to `end`: whole vectors, then the rest. */
 static void emit_run(kiln_emitter *e, int pass, const char *first, const char *end, const char *slot)
 {
     int a = kiln_kernel_lane_axis(e->kernel);
     kiln_emit_open(e, "/* pass %d */", pass);
     kiln_emit_line(e, "const idx stop = %s;", end);
     kiln_emit_line(e, "idx i%d = %s, turn = 0;", a, first);
-    kiln_emit_open(e, "for (; i%d + LANES <= stop; i%d += LANES, turn++)", a, a);
-    emit_vector(e, pass, KILN_FILL_ALL, slot);
+    emit_whole_vectors(e, pass, slot);
     kiln_emit_open(e, "if (i%d < stop)", a);
     kiln_emit_line(e, "const i32 n = (i32)(stop - i%d);", a);
     emit_vector(e, pass, KILN_FILL_SOME, slot);
@@ -69,8 +86,10 @@ static void emit_elementwise(kiln_emitter *e)
     if (kernel->steps[last].stride[a] == KILN_STRIDE_UNIT && !has_stage(kernel))
         kiln_emit_line(e, "if (end - i%d >= %d * LANES) n -= (i32)((u64)(%s) / sizeof *p%d %% LANES);", a,
                        ALIGNED_RUN_VECTORS, kiln_emit_address(e, last).text, last);
-    kiln_emit_open(e, "if (n == LANES) for (; i%d + LANES <= end; i%d += LANES)", a, a);
-    emit_vector(e, 0, KILN_FILL_ALL, NULL);
+    kiln_emit_open(e, "if (n == LANES)");
+    kiln_emit_line(e, "idx stop = end, turn = 0;");
+    emit_whole_vectors(e, 0, NULL);
+    kiln_emit_close(e);
     kiln_emit_open(e, "else for (const idx stop = i%d + n; i%d < stop; i%d = stop)", a, a, a);
     emit_vector(e, 0, KILN_FILL_SOME, NULL);
     kiln_emit_close(e);
@@ -210,7 +229,8 @@ void kiln_emit_cpu(kiln_emitter *e)
     kiln_emit_line(e, "const i32 streaming = (i32)WORD(%d);", kiln_kernel_word(kernel, KILN_WORD_STREAM));
     for (int s = 0; s < kernel->step_count; s++)
         if (kiln_step_recalls(e, s))
-            kiln_emit_line(e, "BLOCKS blocks%d; blocks%d.filled = 0;", s, s);
+            kiln_emit_line(e, "blocks_%s blocks%d; blocks%d.first = 1;", kiln_emit_vector(e, KILN_U64).text,
+                           s, s);
     kiln_emit_outer(e);
     open_tiles(e);
     if (kernel->passes == 0)

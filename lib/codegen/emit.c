@@ -132,12 +132,46 @@ static bool is_ready(const kiln_emitter *e, int s)
     return !kiln_step_is_reduction(step) && (axes & ~e->bound) == 0;
 }
 
+static void name_own(kiln_emitter *e, int s)
+{
+    if (e->marks[s].depth == e->abreast)
+        kiln_emit_line(e, "const %s v%d = w%d[each];", kiln_emit_vector(e, e->kernel->steps[s].type).text, s,
+                       s);
+}
+
+void kiln_emit_open_each(kiln_emitter *e, int s)
+{
+    if (!e->abreast)
+        return;
+    const kiln_step *step = &e->kernel->steps[s];
+    kiln_emit_open(e, "UNROLLED for (i32 each = 0; each < %d; each++)", e->kernel->abreast);
+    kiln_emit_line(e, "const idx i%d = first + each * LANES, turn = first_turn + each;",
+                   kiln_kernel_lane_axis(e->kernel));
+    for (int i = 0; i < step->inputs; i++)
+        if (i == 0 || (step->in[i] != step->in[0] && step->in[i] != step->in[i - 1]))
+            name_own(e, step->in[i]);
+    int partner = kiln_step_partner(e, step);
+    if (partner >= 0 && e->kernel->steps[partner].in[0] != step->in[0])
+        name_own(e, e->kernel->steps[partner].in[0]);
+}
+
+void kiln_emit_close_each(kiln_emitter *e)
+{
+    if (e->abreast)
+        kiln_emit_close(e);
+}
+
 static void emit_needed(kiln_emitter *e)
 {
     for (int s = 0; s < e->kernel->step_count; s++) {
         kiln_mark *mark = &e->marks[s];
         if (!mark->needed || mark->depth || !is_ready(e, s))
             continue;
+        bool several = e->abreast && !kiln_step_is_effect(&e->kernel->steps[s]);
+        if (several)
+            kiln_emit_line(e, "%s w%d[%d];", kiln_emit_vector(e, e->kernel->steps[s].type).text, s,
+                           e->kernel->abreast);
+        kiln_emit_open_each(e, s);
         if (mark->saved)
             kiln_emit_line(e, "const %s v%d = kept%d[turn];",
                            kiln_emit_vector(e, e->kernel->steps[s].type).text, s, s);
@@ -145,6 +179,9 @@ static void emit_needed(kiln_emitter *e)
             kiln_step_emit(e, s);
         if (e->kernel->steps[s].kept && !mark->saved)
             kiln_emit_line(e, "kept%d[turn] = v%d;", s, s);
+        if (several)
+            kiln_emit_line(e, "w%d[each] = v%d;", s, s);
+        kiln_emit_close_each(e);
         mark->depth = (uint8_t)e->depth;
     }
 }

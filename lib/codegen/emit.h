@@ -28,6 +28,8 @@ typedef struct kiln_emitter {
     int depth;
     unsigned bound; /* the axes whose positions are known */
     kiln_fill fill;
+    /* The depth of the block in which several vectors go abreast, or 0. There step s is the array w<s>. */
+    int abreast;
     const char *pitch;       /* how far apart lanes are along their axis; NULL for 1 */
     const char *inner_guard; /* NULL, or the condition for an inner effect to happen */
     const char *outer_guard;
@@ -56,6 +58,11 @@ kiln_phrase kiln_emit_address(const kiln_emitter *e, int step);
 
 /* The signature, the sizes and strides, and the pointers. Leaves the function's block open. */
 void kiln_emit_head(kiln_emitter *e, int index);
+
+/* Where vectors go abreast, opens a loop over them in which the inputs of a step have their usual names; and
+ * closes it. Elsewhere these write nothing. */
+void kiln_emit_open_each(kiln_emitter *e, int step);
+void kiln_emit_close_each(kiln_emitter *e);
 
 /* Writes the outer steps that can be computed by now. */
 void kiln_emit_outer(kiln_emitter *e);

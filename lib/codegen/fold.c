@@ -90,12 +90,14 @@ void kiln_fold_vector(kiln_emitter *e, int pass, const char *slot)
 {
     bool masked = e->kernel->layout == KILN_LAYOUT_ALONG && e->fill != KILN_FILL_ALL;
     for (fold f = {.s = -1}; next_fold(e, pass, &f);) {
+        kiln_emit_open_each(e, f.s);
         combine(e, &f, slot ? slot : "0", kiln_phrase_of("v%d", f.step->in[0]).text,
                 kiln_phrase_of("v%d", f.step->in[1]).text, masked);
         if (!slot)
             rotate(e, 'a', f.s, f.values.text);
         if (!slot && f.search)
             rotate(e, 'x', f.s, f.positions.text);
+        kiln_emit_close_each(e);
     }
 }
 

@@ -15,7 +15,7 @@ typedef struct section {
     int lanes;
     kiln_dtype mask;
     kiln_dtype index; /* of loads' computed positions; KILN_BOOL if there are none */
-    bool checks;
+    bool checks, draws;
     bool types[KILN_DTYPE_COUNT];
     bool ops[KILN_DTYPE_COUNT][KILN_OP_COUNT];
 } section;
@@ -56,6 +56,7 @@ static void survey(section *used, const kiln_kernel *kernel)
             continue;
         kiln_dtype type = kernel->steps[step->in[step->kind == KILN_STEP_APPLY ? step->inputs - 1 : 0]].type;
         used->ops[type == KILN_BOOL ? used->mask : type][step->op] = true;
+        used->draws |= step->op >= KILN_OP_PHILOX_1 && step->op <= KILN_OP_PHILOX_BACK;
     }
 }
 
@@ -97,6 +98,8 @@ static void write_type(kiln_text *text, const kiln_device_info *device, const se
                     (int)device->vector_bytes / size,
                     used->checks && type == KILN_I64 ? "#define CHECKS\n" : "");
     kiln_text_append(text, kiln_source_vector, strlen(kiln_source_vector));
+    if (used->draws && type == KILN_U64)
+        kiln_text_append(text, kiln_source_philox, strlen(kiln_source_philox));
     if (device->schedule == KILN_SCHEDULE_CPU)
         write_own_maths(text, used->ops[type]);
     for (kiln_op op = 0; op < KILN_OP_COUNT; op++)

@@ -103,17 +103,20 @@ static kiln_phrase gather(const kiln_emitter *e, int s, const char *vector, cons
 {
     const kiln_step *step = &e->kernel->steps[s];
     kiln_phrase at = {""};
-    bool steady = lane_stride(e, step) == KILN_STRIDE_NONE;
+    bool steady = lane_stride(e, step) == KILN_STRIDE_NONE, clamped = false;
     for (int i = 0; i < step->inputs; i++)
         if (e->kernel->steps[step->in[i]].varying) {
-            steady &= e->kernel->steps[step->in[i]].steady && !at.text[0];
+            const kiln_step *index = &e->kernel->steps[step->in[i]];
+            steady &= index->steady && !at.text[0];
+            clamped = steady && index->op == KILN_OP_CLAMP &&
+                      e->kernel->steps[index->in[0]].kind == KILN_STEP_POSITION;
             at = kiln_phrase_of("%s%sv%d", at.text, at.text[0] ? " + " : "", step->in[i]);
         }
     if (!at.text[0])
         return at;
-    bool looped = !e->gpu && (steady || e->fill != KILN_FILL_ALL);
-    kiln_phrase by_lane = kiln_phrase_of("gather%s_%s(%s, %s, %s, %s)", looped ? "_loop" : "", vector,
-                                         address, spacing(e, step).text, at.text, lane_count(e, step));
+    const char *way = clamped ? "_clamped" : steady || e->fill != KILN_FILL_ALL ? "_loop" : "";
+    kiln_phrase by_lane = kiln_phrase_of("gather%s_%s(%s, %s, %s, %s)", e->gpu ? "" : way, vector, address,
+                                         spacing(e, step).text, at.text, lane_count(e, step));
     if (e->gpu || !steady || e->fill == KILN_FILL_SOME)
         return by_lane;
     return kiln_phrase_of("%s%sIS_RUN(INDEX, %s) ? load_%s(%s + LANE(INDEX, %s, 0)) : %s",
@@ -151,15 +154,35 @@ static kiln_phrase name_address(kiln_emitter *e, int s)
     return kiln_phrase_of("q%d", s);
 }
 
+static bool gathers_at_random(const kiln_kernel *kernel)
+{
+    for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
+        for (int i = 0; i < step->inputs && step->kind == KILN_STEP_LOAD; i++)
+            if (kernel->steps[step->in[i]].varying && !kernel->steps[step->in[i]].steady)
+                return true;
+    return false;
+}
+
+/* For the runs that a processor does not foresee: a tile of columns leaps from row to row, and reads at
+ * random hide the runs among them. */
+static void prefetch(kiln_emitter *e, const kiln_step *step, const char *address)
+{
+    enum { BYTES_AHEAD = 2048 };
+    int down = step->stride[e->kernel->axes - 1];
+    if (e->gpu || lane_stride(e, step) != KILN_STRIDE_UNIT)
+        return;
+    if (e->kernel->layout == KILN_LAYOUT_COLUMNS && down > 0)
+        kiln_emit_line(e, "PREFETCH(%s + s%d);", address, down);
+    else if (e->fill == KILN_FILL_ALL && gathers_at_random(e->kernel))
+        kiln_emit_line(e, "PREFETCH(%s + %d);", address, BYTES_AHEAD / kiln_dtypes[step->type].size);
+}
+
 static kiln_phrase load(kiln_emitter *e, int s)
 {
     const kiln_step *step = &e->kernel->steps[s];
     kiln_dtype type = kiln_step_in_memory(step);
     kiln_phrase vector = kiln_emit_vector(e, type), address = name_address(e, s);
-    /* A tile of columns leaps from row to row, which the processor does not foresee. */
-    int down = step->stride[e->kernel->axes - 1];
-    if (e->kernel->layout == KILN_LAYOUT_COLUMNS && lane_stride(e, step) == KILN_STRIDE_UNIT && down > 0)
-        kiln_emit_line(e, "PREFETCH(%s + s%d);", address.text, down);
+    prefetch(e, step, address.text);
     kiln_phrase value = gather(e, s, vector.text, address.text);
     if (!step->varying)
         value = kiln_phrase_of("SPLAT(%s, *%s)", kiln_dtypes[type].name, address.text);
@@ -179,10 +202,10 @@ static kiln_phrase guard_of(const kiln_emitter *e, const kiln_step *step)
     return guard ? kiln_phrase_of("if (%s) ", guard) : (kiln_phrase){""};
 }
 
-/* The store that fills the gaps of this one, as the other part of a complex number does; or -1. */
-static int partner_of(const kiln_emitter *e, const kiln_step *step)
+int kiln_step_partner(const kiln_emitter *e, const kiln_step *step)
 {
-    for (int s = 0; step->near == 2 && e->fill == KILN_FILL_ALL && s < e->kernel->step_count; s++) {
+    bool paired = step->kind == KILN_STEP_STORE && step->near == 2 && e->fill == KILN_FILL_ALL;
+    for (int s = 0; paired && s < e->kernel->step_count; s++) {
         const kiln_step *other = &e->kernel->steps[s];
         if (other->kind == KILN_STEP_STORE && other->buffer == step->buffer && other->word == step->word &&
             other->literal == (step->literal ^ 1) && other->pass == step->pass &&
@@ -205,7 +228,7 @@ static void store(kiln_emitter *e, int s)
 {
     const kiln_step *step = &e->kernel->steps[s];
     kiln_dtype type = kiln_step_in_memory(step);
-    int partner = partner_of(e, step);
+    int partner = kiln_step_partner(e, step);
     if (partner >= 0 && partner < s)
         store_pair(e, step->literal & 1 ? partner : s, step->literal & 1 ? s : partner);
     if (partner >= 0)
@@ -266,24 +289,41 @@ static kiln_phrase apply(const kiln_emitter *e, const kiln_step *step)
     return kiln_phrase_of("%s)", call.text);
 }
 
-/* Only steps whose lanes choose their words share blocks. */
-static bool shares_blocks(const kiln_kernel *kernel, const kiln_step *step)
+/* The POSITION that a draw of part of a block is for, if its lanes count up in one stream; or NULL. */
+static const kiln_step *drawn_position(const kiln_kernel *kernel, const kiln_step *step)
 {
-    return step->kind == KILN_STEP_APPLY && step->op == KILN_OP_PHILOX &&
-           kernel->steps[step->in[2]].varying && kernel->steps[step->in[1]].kind == KILN_STEP_SCALAR;
+    if (step->kind != KILN_STEP_APPLY || step->op < KILN_OP_PHILOX_1 || step->op > KILN_OP_PHILOX_8 ||
+        kernel->steps[step->in[1]].kind != KILN_STEP_SCALAR ||
+        kernel->steps[step->in[2]].kind != KILN_STEP_SCALAR ||
+        kernel->steps[step->in[0]].kind != KILN_STEP_BITCAST)
+        return NULL;
+    const kiln_step *position = &kernel->steps[kernel->steps[step->in[0]].in[0]];
+    if (position->kind == KILN_STEP_CONVERT)
+        position = &kernel->steps[position->in[0]];
+    return position->kind == KILN_STEP_POSITION && position->steady ? position : NULL;
 }
 
 bool kiln_step_recalls(const kiln_emitter *e, int s)
 {
-    /* Each takes 6 KiB of the first-level cache, and has one bit of a word for each vector. */
-    enum { MOST_RECALLING = 3, FEWEST_LANES = 4 };
+    enum { MOST_RECALLING = 6 }; /* each takes 4 KiB of the first-level cache */
     const kiln_kernel *kernel = e->kernel;
-    if (e->gpu || kernel->lanes < FEWEST_LANES || !shares_blocks(kernel, &kernel->steps[s]))
+    bool runs = kernel->passes == 0 || kernel->layout != KILN_LAYOUT_ACROSS;
+    if (e->gpu || !runs || !drawn_position(kernel, &kernel->steps[s]))
         return false;
     int earlier = 0;
     while (s-- > 0)
-        earlier += shares_blocks(kernel, &kernel->steps[s]);
+        earlier += drawn_position(kernel, &kernel->steps[s]) != NULL;
     return earlier < MOST_RECALLING;
+}
+
+static kiln_phrase recall(const kiln_emitter *e, int s)
+{
+    const kiln_step *step = &e->kernel->steps[s];
+    return kiln_phrase_of("RECALL_PHILOX(blocks%d, %d, %s, %s, %d, stop - i%d, v%d, v%d, v%d)", s,
+                          step->op - KILN_OP_PHILOX_1,
+                          first_position(e, drawn_position(e->kernel, step)).text, e->abreast ? "each" : "0",
+                          e->abreast ? e->kernel->abreast : 1, kiln_kernel_lane_axis(e->kernel), step->in[0],
+                          step->in[1], step->in[2]);
 }
 
 static kiln_phrase value_of(kiln_emitter *e, int s)
@@ -303,8 +343,7 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
         return load(e, s);
     case KILN_STEP_APPLY:
         if (e->fill == KILN_FILL_ALL && kiln_step_recalls(e, s))
-            return kiln_phrase_of("RECALL_PHILOX(blocks%d, i%d, v%d, v%d, v%d)", s,
-                                  kiln_kernel_lane_axis(e->kernel), step->in[0], step->in[1], step->in[2]);
+            return recall(e, s);
         return apply(e, step);
     case KILN_STEP_CHECK:
         return kiln_phrase_of("check_%s(v%d, (i64)WORD(%d), p%d, %s)", kiln_emit_vector(e, KILN_I64).text,

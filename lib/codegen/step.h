@@ -18,6 +18,9 @@ static inline kiln_dtype kiln_step_in_memory(const kiln_step *step)
     return step->type == KILN_BOOL ? KILN_U8 : step->type;
 }
 
+/* The store that fills the gaps of this one, as the other part of a complex number does; or -1. */
+int kiln_step_partner(const kiln_emitter *e, const kiln_step *step);
+
 /* The value of a POSITION, at the present position of each axis. */
 kiln_phrase kiln_step_position(const kiln_emitter *e, int s);
 

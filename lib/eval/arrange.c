@@ -83,7 +83,7 @@ static void merge_axes(kiln_draft *draft)
         draft->extent[draft->axes++] = 1;
 }
 
-static bool find_levels(kiln_sketch *sketch)
+bool kiln_find_levels(kiln_sketch *sketch)
 {
     const kiln_draft *draft = &sketch->draft;
     sketch->levels = calloc((size_t)draft->count, sizeof *sketch->levels);
@@ -117,7 +117,7 @@ static void close_sketch(kiln_sketch *sketch)
 
 static bool open_sketch(kiln_sketch *sketch, const kiln_draft *draft)
 {
-    return kiln_draft_clean(&sketch->draft, draft) && find_levels(sketch);
+    return kiln_draft_clean(&sketch->draft, draft) && kiln_find_levels(sketch);
 }
 
 /* Makes outer the leading inner axes, and the parts of the next, so that at most `most` inner points are
@@ -237,6 +237,21 @@ static void count_axes(kiln_sketch *sketch)
     sketch->form.outer = (uint8_t)__builtin_popcount(kiln_draft_outer(&sketch->draft));
 }
 
+static kiln_status add_job(kiln_plan *plan, const kiln_sketch *sketch)
+{
+    kiln_job *job = kiln_plan_add_job(plan);
+    return job ? kiln_assemble(sketch, job) : kiln_failure_code();
+}
+
+static kiln_status add_jobs(kiln_plan *plan, kiln_sketch *sketch)
+{
+    kiln_sketch jammed;
+    int outcome = kiln_jam_rows(sketch, &jammed);
+    kiln_status status = outcome < 0 ? kiln_fail_memory() : outcome ? add_job(plan, &jammed) : KILN_OK;
+    close_sketch(&jammed);
+    return status == KILN_OK && kiln_draft_points(&sketch->draft, ~0U) > 0 ? add_job(plan, sketch) : status;
+}
+
 /* Schedules one kernel of `draft`. What is left to do goes to `rest`, whose steps stay NULL if nothing is. */
 static kiln_status schedule_one(kiln_plan *plan, const kiln_walk *walk, const kiln_draft *draft,
                                 kiln_draft *rest)
@@ -257,8 +272,7 @@ static kiln_status schedule_one(kiln_plan *plan, const kiln_walk *walk, const ki
         ready = !most || split(plan, &sketch, most, rest);
         count_axes(&sketch);
     }
-    kiln_job *job = ready ? kiln_plan_add_job(plan) : NULL;
-    kiln_status status = job ? kiln_assemble(&sketch, job) : kiln_fail_memory();
+    kiln_status status = ready ? add_jobs(plan, &sketch) : kiln_fail_memory();
     close_sketch(&sketch);
     return status;
 }

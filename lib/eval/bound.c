@@ -5,12 +5,15 @@
 #include "eval/loop.h"
 #include "eval/write.h"
 #include "graph/life.h"
+#include "graph/roster.h"
 
 enum {
     /* Above the size of any one formula. A broadcast larger than its inputs may grow to twice this. */
     MOST_NODES = 768,
     /* Memory that only the graph keeps alive is tolerated up to this much, or twice the result. */
-    TOLERATED_BYTES = 64 << 20
+    TOLERATED_BYTES = 64 << 20,
+    /* More than one formula holds at a time, and under half a roster. */
+    MOST_SUMMARIES = 12
 };
 
 static uint64_t tolerated(const kiln_node *node)
@@ -25,16 +28,23 @@ static bool may_pin_too_much(const kiln_node *node, const kiln_burden *burden)
            (double)burden->heaviest * __builtin_popcountll(burden->buffers) > (double)tolerated(node);
 }
 
-static bool is_heavy(const kiln_walk *walk)
+/* The memory that only the walk's graph keeps alive. */
+static uint64_t orphaned_bytes(const kiln_walk *walk)
 {
     uint64_t orphaned = 0;
     for (const kiln_vertex *vertex = walk->vertices; vertex < walk->vertices + walk->count; vertex++)
         if (vertex->kind == KILN_NODE_STORED && !kiln_vertex_is_held(vertex) &&
             atomic_load(&vertex->node->storage.buffer->references) == 1)
             orphaned += vertex->node->storage.buffer->bytes;
+    return orphaned;
+}
+
+static bool is_heavy(const kiln_walk *walk)
+{
     const kiln_vertex *root = &walk->vertices[walk->first_root];
-    return kiln_vertex_is_modest(root) ? walk->count > MOST_NODES || orphaned > tolerated(root->node)
-                                       : walk->count > 2 * MOST_NODES;
+    return kiln_vertex_is_modest(root)
+               ? walk->count > MOST_NODES || orphaned_bytes(walk) > tolerated(root->node)
+               : walk->count > 2 * MOST_NODES;
 }
 
 /* A long graph is a loop's, whose next turn is likely to read the root's operands again. */
@@ -69,6 +79,58 @@ static kiln_status weigh(kiln_node *node)
     return status;
 }
 
+/* Evaluates the summaries that the thread holds: all of them if `piled`, else only if the program has let go
+ * of their data. A failure is met again by whatever needs the value. */
+static void settle_summaries(const kiln_device *device, bool piled)
+{
+    kiln_node *nodes[KILN_ROSTER_LENGTH];
+    size_t count = 0;
+    for (int i = 0, listed = kiln_roster_read(nodes); i < listed; i++) {
+        kiln_burden burden = kiln_node_burden(nodes[i]);
+        if (nodes[i]->device == device && kiln_node_is_summary(nodes[i], &burden))
+            nodes[count++] = nodes[i];
+        else
+            kiln_node_release(nodes[i]);
+    }
+    kiln_failure users_error = kiln_failure_set_aside();
+    bool wanted = piled && count >= MOST_SUMMARIES;
+    kiln_walk *walk = count > 0 && !wanted ? kiln_walk_past_writes(count, nodes) : NULL;
+    if (walk) {
+        wanted = orphaned_bytes(walk) > TOLERATED_BYTES;
+        kiln_walk_end(walk);
+    }
+    /* One at a time, so that the plans repeat. */
+    for (size_t i = 0; i < count; i++) {
+        if (wanted && kiln_eval_nodes(1, &nodes[i]) != KILN_OK)
+            kiln_roster_forget(nodes[i]);
+        kiln_node_release(nodes[i]);
+    }
+    kiln_failure_restore(users_error);
+}
+
+/* A list of sums, one for each batch of data, would keep every batch alive. */
+static void watch_summaries(const kiln_node *node, const kiln_burden *burden)
+{
+    static _Thread_local uint64_t summarised; /* bytes, since the last look */
+    if (burden->nodes == 1 || !kiln_node_is_summary(node, burden))
+        return;
+    summarised += burden->heaviest;
+    bool piled = kiln_roster_count() >= MOST_SUMMARIES;
+    if (piled || summarised > TOLERATED_BYTES) {
+        summarised = 0;
+        settle_summaries(node->device, piled);
+    }
+}
+
+/* For a value that is about to get a handle of the program's own. */
+static void notice(kiln_node *node)
+{
+    kiln_burden burden = kiln_node_burden(node);
+    if (burden.nodes > KILN_LOOP_NODES / 2)
+        kiln_loop_notice(node);
+    watch_summaries(node, &burden);
+}
+
 kiln_array *kiln_result(kiln_node *node)
 {
     if (!node || kiln_node_is_stored(node))
@@ -80,8 +142,8 @@ kiln_array *kiln_result(kiln_node *node)
         kiln_node_release(node);
         return NULL;
     }
-    if (burden.nodes > KILN_LOOP_NODES / 2 && !kiln_scope_is_open() && !kiln_node_is_stored(node))
-        kiln_loop_notice(node);
+    if (!kiln_scope_is_open())
+        notice(node);
     return kiln_handle_new(node);
 }
 
@@ -90,9 +152,16 @@ kiln_array *kiln_retain(const kiln_array *array)
     kiln_node *node = kiln_handle_node("retain", array);
     if (!node)
         return NULL;
-    if (kiln_node_burden(node).nodes > KILN_LOOP_NODES / 2)
-        kiln_loop_notice(node);
+    notice(node);
     return kiln_handle_unscoped(node);
+}
+
+kiln_array *kiln_claim(kiln_array *array)
+{
+    kiln_node *node = kiln_handle_scoped(array);
+    if (node)
+        notice(node);
+    return kiln_handle_claim(array);
 }
 
 kiln_status kiln_assign(kiln_array **variable, const kiln_array *value)
@@ -105,6 +174,7 @@ kiln_status kiln_assign(kiln_array **variable, const kiln_array *value)
         node = NULL;
     }
     if (node) {
+        watch_summaries(node, &burden);
         kiln_node_lock(node);
         node->burden.looped = true;
         kiln_node_unlock(node);

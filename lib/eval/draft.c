@@ -142,6 +142,24 @@ int *kiln_draft_no_copies(const kiln_draft *from)
     return copies;
 }
 
+static bool keeps_value(kiln_dtype from, kiln_dtype to)
+{
+    return kiln_dtype_is(from, KILN_CLASS_INTEGER) && kiln_dtype_is(to, KILN_CLASS_SIGNED) &&
+           kiln_dtypes[from].size < kiln_dtypes[to].size;
+}
+
+/* A conversion skips a widening before it, which would halve the lanes of the whole kernel. */
+static int add_copy(kiln_draft *draft, const kiln_draft_step *step)
+{
+    if (step->kind == KILN_STEP_ALIAS)
+        return step->in[0];
+    const kiln_draft_step *input = step->kind == KILN_STEP_CONVERT ? &draft->steps[step->in[0]] : NULL;
+    if (input && input->kind == KILN_STEP_CONVERT &&
+        keeps_value(draft->steps[input->in[0]].type, input->type))
+        return kiln_draft_retype(draft, KILN_STEP_CONVERT, input->in[0], step->type);
+    return kiln_draft_add(draft, *step);
+}
+
 int kiln_draft_copy(kiln_draft *to, const kiln_draft *from, int step, int *copies)
 {
     int *stack = copies + from->count, depth = 0;
@@ -154,7 +172,7 @@ int kiln_draft_copy(kiln_draft *to, const kiln_draft *from, int step, int *copie
         if (ready < copy.inputs)
             stack[depth++] = copy.in[ready];
         else
-            copies[stack[--depth]] = copy.kind == KILN_STEP_ALIAS ? copy.in[0] : kiln_draft_add(to, copy);
+            copies[stack[--depth]] = add_copy(to, &copy);
     }
     return copies[step];
 }

@@ -71,11 +71,12 @@ static int ask_broadcast(const task *t, int i, int part)
 
 /* A LOAD or a STORE at the requested element. Computed positions stay apart, up to the inputs that a step
  * has, so that the generator can see which of them differ between lanes. */
-static kiln_draft_step access(const task *t, int slot, const kiln_shape *shape, const int64_t *stride)
+static kiln_draft_step access(const task *t, int slot, const kiln_shape *shape, const int64_t *stride,
+                              int64_t offset)
 {
     int64_t parts = kiln_dtype_is(t->node->dtype, KILN_CLASS_COMPLEX) ? 2 : 1;
     kiln_draft_step step = {.type = (uint8_t)kiln_dtypes[t->node->dtype].lane, .slot = slot};
-    kiln_place sum = {.literal = t->request->part};
+    kiln_place sum = {.constant = offset * parts, .literal = t->request->part};
     for (int d = shape->rank - 1; d >= 0; d--) {
         kiln_place_add(t->draft, &sum, &t->request->element.at[d], stride[d] * parts);
         if (sum.scale && (step.inputs < 2 || d == 0)) {
@@ -92,11 +93,14 @@ static kiln_draft_step access(const task *t, int slot, const kiln_shape *shape, 
 
 static kiln_draft_step access_vertex(const task *t, int vertex, const kiln_shape *shape)
 {
-    if (t->fusion->walk->vertices[vertex].kind == KILN_NODE_STORED)
-        return access(t, vertex, shape, t->node->storage.stride);
+    const kiln_vertex *described = &t->fusion->walk->vertices[vertex];
+    if (described->kind == KILN_NODE_STORED)
+        return access(t, described->twin, shape, t->node->storage.stride,
+                      described->node->storage.offset -
+                          kiln_fusion_node(t->fusion, described->twin)->storage.offset);
     int64_t stride[KILN_MAX_RANK];
     kiln_shape_strides(shape, stride);
-    return access(t, vertex, shape, stride);
+    return access(t, vertex, shape, stride, 0);
 }
 
 int kiln_lower_load(kiln_fusion *fusion, int vertex, const kiln_request *request)
@@ -279,7 +283,7 @@ int kiln_lower(kiln_fusion *fusion, int vertex, const kiln_request *request)
         return kiln_ask(fusion, request, vertex, &request->element, 0);
     case KILN_NODE_IOTA: {
         kiln_place flat = flatten(t.draft, &t.node->shape, &request->element, ~0U);
-        int position = kiln_draft_position(t.draft, &flat, flat.scale ? fusion->index_type : dtype);
+        int position = kiln_draft_position(t.draft, &flat, fusion->index_type);
         return kiln_draft_retype(t.draft, KILN_STEP_CONVERT, position, dtype);
     }
     case KILN_NODE_INSIDE:

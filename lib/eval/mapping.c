@@ -107,6 +107,21 @@ static double kernel_cycles(const kiln_sketch *sketch, int axis, int lanes)
     return rows * (ROW_CYCLES + vectors * (outer + sweeps * inner));
 }
 
+double kiln_innermost_cycles(const kiln_sketch *sketch)
+{
+    const kiln_draft *draft = &sketch->draft;
+    int lane_axis = kiln_kernel_lane_axis(&sketch->form);
+    int innermost = sketch->form.layout == KILN_LAYOUT_COLUMNS ? lane_axis : draft->axes - 1;
+    double cycles = sketch->reductions * (sketch->form.layout == KILN_LAYOUT_COLUMNS ? 2 : 0.5);
+    for (int s = 0; s < draft->count; s++) {
+        const kiln_draft_step *step = &draft->steps[s];
+        bool hoisted = kiln_kind_is_access(step->kind) && !step->inputs && !step->stride[innermost];
+        if (!hoisted && sketch->levels[s].inner == (sketch->form.passes > 0))
+            cycles += step_cycles(sketch, step, lane_axis, sketch->form.lanes);
+    }
+    return cycles;
+}
+
 /* Whether the sweep streams through memory that is contiguous along the outer `axis`. */
 static bool streams_along(const kiln_sketch *sketch, int axis)
 {
@@ -264,6 +279,39 @@ static bool stage_loads(kiln_kernel *kernel)
     return staged > 0;
 }
 
+/* Rough cycles from a vector's loads to its last result. */
+static int latency_of(const kiln_kernel *kernel)
+{
+    enum { MOST_STEPS = 512, STEP_CYCLES = 2 };
+    int ready[MOST_STEPS], longest = 0;
+    for (int s = 0; s < kernel->step_count && kernel->step_count <= MOST_STEPS; s++) {
+        const kiln_step *step = &kernel->steps[s];
+        ready[s] = 0;
+        if (step->kind != KILN_STEP_APPLY || !step->varying || step->inner != (kernel->passes > 0))
+            continue;
+        for (int i = 0; i < step->inputs; i++)
+            ready[s] = ready[step->in[i]] > ready[s] ? ready[step->in[i]] : ready[s];
+        ready[s] += STEP_CYCLES + kiln_ops[step->op].cost;
+        longest = ready[s] > longest ? ready[s] : longest;
+    }
+    return longest;
+}
+
+/* A processor looks only so far ahead, so it cannot overlap long chains of steps by itself. But each further
+ * vector costs the compiler time and registers. */
+static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *kernel)
+{
+    enum { LONG_CHAIN = 40, MOST_CYCLES = 480 };
+    bool queued = kernel->layout == KILN_LAYOUT_ALONG && kernel->accumulators > 1;
+    if (sketch->jammed || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS) ||
+        (!queued && latency_of(kernel) < LONG_CHAIN))
+        return 1;
+    int abreast = sketch->walk->device->info.vector_bytes >= 64 ? 4 : 2;
+    while (abreast > 1 && kiln_innermost_cycles(sketch) * abreast > MOST_CYCLES)
+        abreast /= 2;
+    return (uint8_t)abreast;
+}
+
 static void cpu_groups(const kiln_sketch *sketch, kiln_job *job)
 {
     const kiln_kernel *kernel = job->kernel;
@@ -290,6 +338,7 @@ static void cpu_groups(const kiln_sketch *sketch, kiln_job *job)
     }
     tasks = lines / rows * kiln_divide_up(rows, height) * kiln_divide_up(columns, width);
     job->groups = (uint64_t)(groups < tasks ? groups : tasks);
+    job->kernel->abreast = vectors_abreast(sketch, kernel);
     job->words[kiln_kernel_word(kernel, KILN_WORD_TILE_ROWS)] = (uint64_t)height;
     job->words[kiln_kernel_word(kernel, KILN_WORD_TILE_COLUMNS)] = (uint64_t)width;
     job->words[kiln_kernel_word(kernel, KILN_WORD_STREAM)] = should_stream(sketch);

@@ -19,6 +19,7 @@ typedef struct kiln_sketch {
     const kiln_walk *walk;
     kiln_level *levels;
     int reductions;
+    bool jammed;
     kiln_kernel form; /* all but the steps and the counts */
 } kiln_sketch;
 
@@ -33,6 +34,17 @@ int kiln_choose_lanes(kiln_sketch *sketch);
 /* With the axes in their final order: chooses the GPU's team, and returns the most inner points that one part
  * should hold, or 0 if the reduction need not be split. */
 int64_t kiln_choose_part(kiln_sketch *sketch);
+
+/* Fills in `levels`, `reductions` and the number of passes. False if memory ran out. */
+bool kiln_find_levels(kiln_sketch *sketch);
+
+/* Rough cycles for one turn of the innermost loop. */
+double kiln_innermost_cycles(const kiln_sketch *sketch);
+
+/* jam.c, with all else decided. If several rows at a time pay, moves most of the sketch's rows to `jammed`,
+ * which may leave none, and returns 1. Otherwise 0, or -1 if memory ran out. `jammed` must be closed in any
+ * case. */
+int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed);
 
 /* Chooses tiles and groups, for a job whose kernel and words are complete otherwise. */
 void kiln_choose_groups(const kiln_sketch *sketch, kiln_job *job);

@@ -144,8 +144,10 @@ static void survey_vertex(kiln_fusion *fusion, int v)
             add_input(fusion, v, facts->in[i]);
     if (reach(fusion, vertex) >= NARROW_INDEX_LIMIT)
         fusion->index_type = KILN_I64;
-    if ((vertex->wanted || vertex->kind == KILN_NODE_STORED) && vertex->node->count > fusion->largest)
-        fusion->largest = vertex->node->count;
+    int64_t held = vertex->wanted                     ? vertex->node->count
+                   : vertex->kind == KILN_NODE_STORED ? vertex->largest
+                                                      : 0;
+    fusion->largest = held > fusion->largest ? held : fusion->largest;
 }
 
 void kiln_survey(kiln_fusion *fusion)

@@ -113,12 +113,20 @@ static inline bool look(kiln_node *node, frame *into)
     return true;
 }
 
+/* A stored broadcast, or a view of windows, holds fewer elements than it shows. */
+static inline int64_t elements_held(const kiln_node *node)
+{
+    int64_t span = 1;
+    for (int d = 0; d < node->shape.rank; d++)
+        span += llabs(node->storage.stride[d]) * (node->shape.size[d] - 1);
+    return span < node->count ? span : node->count;
+}
+
 static inline int add_vertex(kiln_node *node, uint8_t kind, bool shared)
 {
     kiln_walk *walk = &space.walk;
-    bool data = kind == KILN_NODE_STORED || kind == KILN_NODE_IOTA;
-    walk->vertices[walk->count] =
-        (kiln_vertex){.node = node, .kind = kind, .largest = data ? node->count : 0};
+    int64_t data = kind == KILN_NODE_STORED ? elements_held(node) : kind == KILN_NODE_IOTA ? node->count : 0;
+    walk->vertices[walk->count] = (kiln_vertex){.node = node, .kind = kind, .largest = data};
     if (shared)
         *slot_of(node) = (slot){node, walk->count, space.number};
     return walk->count++;
@@ -271,6 +279,30 @@ static uint64_t *append(uint64_t *key, const int64_t *values, int count)
     return key;
 }
 
+/* Only a few shifts qualify, so that a window that slides does not make a plan for each place. */
+static bool is_shift_of(const kiln_node *node, const kiln_node *other)
+{
+    enum { MOST_ROWS = 6, MOST_COLUMNS = 6 };
+
+    if (other->storage.buffer != node->storage.buffer || other->dtype != node->dtype)
+        return false;
+    int64_t shift = llabs(node->storage.offset - other->storage.offset);
+    int64_t pitch = llabs(node->storage.stride[node->shape.rank - 2]);
+    int64_t rows = pitch ? (shift + pitch / 2) / pitch : 0;
+    return rows <= MOST_ROWS && llabs(shift - rows * pitch) <= MOST_COLUMNS;
+}
+
+static int twin_of(const kiln_walk *walk, int v)
+{
+    enum { FEWEST_ELEMENTS = 1 << 16 };
+    const kiln_node *node = walk->vertices[v].node;
+    for (int w = 0; node->count >= FEWEST_ELEMENTS && node->shape.rank > 1 && w < v; w++)
+        if (walk->vertices[w].kind == KILN_NODE_STORED && walk->vertices[w].twin == w &&
+            is_shift_of(node, walk->vertices[w].node))
+            return w;
+    return v;
+}
+
 /* What the plan takes from a node besides its inputs. A scalar's value and a stored array's offset are left
  * out: they are bound at each run. */
 static uint64_t *append_parameters(uint64_t *key, const kiln_walk *walk, const kiln_vertex *vertex)
@@ -281,6 +313,8 @@ static uint64_t *append_parameters(uint64_t *key, const kiln_walk *walk, const k
     key = append(key, node->shape.size, node->shape.rank);
     switch (vertex->kind) {
     case KILN_NODE_STORED:
+        if (&walk->vertices[vertex->twin] != vertex)
+            *key++ = (uint64_t)(node->storage.offset - walk->vertices[vertex->twin].node->storage.offset);
         if (walk->device->info.schedule == KILN_SCHEDULE_GPU)
             *key++ = node->storage.buffer->unaligned ? 4 : (uint64_t)node->storage.offset & 3;
         return append(key, node->storage.stride, node->shape.rank);
@@ -307,13 +341,16 @@ void kiln_walk_make_key(kiln_walk *walk)
 {
     uint64_t *key = walk->key;
     *key++ = (uintptr_t)walk->device;
+    bool reads_only = walk->vertices[walk->count - 1].kind != KILN_NODE_WRITE;
     for (int v = 0; v < walk->count; v++) {
-        const kiln_vertex *vertex = &walk->vertices[v];
+        kiln_vertex *vertex = &walk->vertices[v];
         const kiln_node *node = vertex->node;
+        vertex->twin = vertex->kind == KILN_NODE_STORED && reads_only ? twin_of(walk, v) : v;
+        uint64_t first = (uint64_t)(vertex->inputs ? vertex->in[0] : vertex->twin);
         uint64_t op = vertex->inputs && vertex->kind != KILN_NODE_WRITE ? node->op : 0;
         *key++ = vertex->kind | (uint64_t)node->dtype << 4 | (uint64_t)node->shape.rank << 8 | op << 12 |
-                 (uint64_t)vertex->wanted << 20 | (uint64_t)vertex->in[0] << 22 |
-                 (uint64_t)vertex->in[1] << 36 | (uint64_t)vertex->in[2] << 50;
+                 (uint64_t)vertex->wanted << 20 | first << 22 | (uint64_t)vertex->in[1] << 36 |
+                 (uint64_t)vertex->in[2] << 50;
         key = append_parameters(key, walk, vertex);
     }
     walk->key_length = (size_t)(key - walk->key);

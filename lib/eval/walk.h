@@ -14,11 +14,14 @@ typedef struct kiln_vertex {
     int in[3];
     uint8_t kind; /* KILN_NODE_STORED if it was stored when met; then its `storage` is valid */
     uint8_t inputs;
-    bool wanted;     /* the evaluation must store it */
-    bool fresh;      /* read by something that no earlier evaluation computed */
-    bool lasts;      /* the program can still reach it after the evaluation */
-    bool idle;       /* nothing that is wanted needs it */
-    bool marked;     /* scratch for a pass over the walk */
+    bool wanted; /* the evaluation must store it */
+    bool fresh;  /* read by something that no earlier evaluation computed */
+    bool lasts;  /* the program can still reach it after the evaluation */
+    bool idle;   /* nothing that is wanted needs it */
+    bool marked; /* scratch for a pass over the walk */
+    /* With the key: a large slice that is an earlier vertex moved by a few rows and columns is read through
+     * that one, so that a stencil's loads are seen to overlap. Otherwise it is its own twin. */
+    int twin;
     unsigned uses;   /* references held by the graph's own nodes */
     int64_t largest; /* elements in the largest data under it; 0 if it is made of constants */
 } kiln_vertex;

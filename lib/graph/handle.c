@@ -69,7 +69,10 @@ static void leave(kiln_array *array)
 static void enlist(kiln_array *array)
 {
     enum { FEW_NODES = 6 };
-    if (array->node && kiln_node_burden(array->node).nodes > FEW_NODES)
+    if (!array->node || kiln_node_is_stored(array->node))
+        return;
+    kiln_burden burden = kiln_node_burden(array->node);
+    if (burden.nodes > FEW_NODES || kiln_node_is_summary(array->node, &burden))
         array->roster = kiln_roster_add(array->node);
 }
 
@@ -180,19 +183,35 @@ kiln_array *kiln_share(const kiln_array *array)
     return kiln_handle_new(kiln_handle_node("share", array));
 }
 
+static kiln_array *hand_over(const char *operation, kiln_array *array, kiln_scope *to)
+{
+    if (!is_open_here(array->scope)) {
+        kiln_fail(KILN_ERROR_ARGUMENT, "%s: the array belongs to another thread's scope; use kiln_retain",
+                  operation);
+        return NULL;
+    }
+    leave(array);
+    enter(array, to);
+    if (!to && !array->roster)
+        enlist(array);
+    return array;
+}
+
 kiln_array *kiln_keep(kiln_array *array)
 {
     if (!array || !array->scope)
         return array;
-    if (!is_open_here(array->scope)) {
-        kiln_fail(KILN_ERROR_ARGUMENT, "keep: the array belongs to another thread's scope; use kiln_retain");
-        return NULL;
-    }
-    leave(array);
-    enter(array, array->scope->outer);
-    if (!array->scope && !array->roster)
-        enlist(array);
-    return array;
+    return hand_over("keep", array, is_open_here(array->scope) ? array->scope->outer : NULL);
+}
+
+kiln_node *kiln_handle_scoped(const kiln_array *array)
+{
+    return array && array->scope ? array->node : NULL;
+}
+
+kiln_array *kiln_handle_claim(kiln_array *array)
+{
+    return array && array->scope ? hand_over("claim", array, NULL) : array;
 }
 
 static void close_all_scopes(void)

@@ -24,6 +24,11 @@ kiln_array *kiln_handle_unscoped(kiln_node *node);
 
 bool kiln_scope_is_open(void);
 
+/* The two halves of kiln_claim: the borrowed node of a handle that a scope owns, or else NULL; and the claim.
+ */
+kiln_node *kiln_handle_scoped(const kiln_array *array);
+kiln_array *kiln_handle_claim(kiln_array *array);
+
 /* Makes the variable hold `node`, which it consumes; NULL marks it as failed with the thread's error. */
 kiln_status kiln_handle_assign(kiln_array **variable, kiln_node *node);
 

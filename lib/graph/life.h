@@ -61,6 +61,14 @@ static inline kiln_burden kiln_node_burden(kiln_node *node)
     return burden;
 }
 
+/* Whether a lazy node is far smaller than a buffer that it keeps alive, as a sum is. */
+static inline bool kiln_node_is_summary(const kiln_node *node, const kiln_burden *burden)
+{
+    enum { FEWEST_BYTES = 4096, SHARE = 16 };
+    return burden->heaviest >= FEWEST_BYTES && !burden->writes &&
+           (uint64_t)node->count * kiln_dtypes[node->dtype].size <= burden->heaviest / SHARE;
+}
+
 /* Works out a node's burden afresh from its inputs', after part of its graph has been evaluated. It then
  * counts as newly made. */
 void kiln_node_reweigh(kiln_node *node);

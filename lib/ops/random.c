@@ -8,9 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Philox gives 16 bytes for each counter. As in ArrayFire, the elements cut from one block lie 256 apart. */
-enum { BLOCK_BYTES = 16, SPACING_BITS = 8 };
-
 static kiln_generator default_generator = {.engine = KILN_PHILOX};
 
 /* The elements of one call. */
@@ -70,14 +67,19 @@ static kiln_array *close_draw(draw *d, kiln_node *result, kiln_dtype dtype)
     return kiln_result(kiln_convert(kiln_formula_close(&d->formula, result), dtype));
 }
 
+static kiln_node *philox(draw *d, kiln_op op)
+{
+    return kiln_formula_apply(&d->formula, op, d->positions, d->start, d->seed);
+}
+
 /* The first (0) or the second (1) 64 bits of the 128 that an element can have to itself. */
 static kiln_node *whole_block(draw *d, unsigned half)
 {
     kiln_formula *f = &d->formula;
-    kiln_node *counter = plus(f, d->positions, d->start);
     if (d->engine == KILN_PHILOX)
-        return kiln_formula_apply(f, KILN_OP_PHILOX, counter, d->seed, word(d, 2 * half));
+        return philox(d, half ? KILN_OP_PHILOX_BACK : KILN_OP_PHILOX_FRONT);
     /* Threefry gives only 64 bits; the rest come from the far half of its counters. */
+    kiln_node *counter = plus(f, d->positions, d->start);
     return binary(f, KILN_OP_THREEFRY, half ? plus(f, counter, word(d, UINT64_C(1) << 63)) : counter,
                   d->seed);
 }
@@ -85,19 +87,8 @@ static kiln_node *whole_block(draw *d, unsigned half)
 /* A u64 whose low `bytes` bytes (1, 2, 4 or 8) are the element's own. */
 static kiln_node *random_bytes(draw *d, unsigned bytes)
 {
-    kiln_formula *f = &d->formula;
-    if (d->engine == KILN_THREEFRY)
-        return whole_block(d, 0);
-    uint64_t slots = (uint64_t)(BLOCK_BYTES / bytes - 1) << SPACING_BITS;
-    int width = __builtin_ctz(bytes);
-    kiln_node *counter = plus(f, masked(d, d->positions, ~slots), d->start),
-              *slot = masked(d, d->positions, slots);
-    /* The slot begins at byte `slot * bytes` of the block, which is four words. */
-    kiln_node *bits =
-        kiln_formula_apply(f, KILN_OP_PHILOX, counter, d->seed, shifted(d, slot, width - 2 - SPACING_BITS));
-    if (bytes >= 4)
-        return bits;
-    return binary(f, KILN_OP_SHIFT_RIGHT, bits, masked(d, shifted(d, slot, width + 3 - SPACING_BITS), 31));
+    return d->engine == KILN_PHILOX ? philox(d, (kiln_op)(KILN_OP_PHILOX_1 + __builtin_ctz(bytes)))
+                                    : whole_block(d, 0);
 }
 
 /* (n + 1/2) / 2^width, for the number n that `bits` holds as the integer type `as`. */

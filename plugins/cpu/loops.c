@@ -45,6 +45,8 @@ enum {
                    : K((v) / (w)))
 #define WIDE_PRODUCT(v, w) ((uint64_t)(uint32_t)(v) * (uint32_t)(w))
 
+#include "../../kernels/cl/philox.cl"
+
 /* uint8_t, which holds a truth, if the operation has that signature; else V. */
 #define TRUTH_IF(id, signature)                                                                              \
     __typeof__(__builtin_choose_expr((int)SIGNATURE_OF_##id == (int)KILN_SIGNATURE_##signature, (uint8_t)0,  \

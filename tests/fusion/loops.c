@@ -183,6 +183,27 @@ static void a_loop_is_not_failed_by_a_bystander(void)
     WANT_STATUS(kiln_eval(bystander), KILN_ERROR_INDEX, "index 7");
 }
 
+static void a_list_of_sums_does_not_keep_their_data(void)
+{
+    enum { BATCHES = 100, LENGTH = 1 << 16 };
+    float *values = harness_allocate(LENGTH, sizeof *values);
+    kiln_array *sums[BATCHES];
+    uint64_t before = device_bytes();
+    for (int i = 0; i < BATCHES; i++) {
+        kiln_scope *scope = kiln_scope_open();
+        values[i] = 1;
+        sums[i] = kiln_claim(kiln_sum(kiln_from_host(values, KILN_F32, KILN_SHAPE(LENGTH)), KILN_ALL));
+        kiln_scope_close(scope);
+        assert_true(device_bytes() - before < 16 * sizeof(float) * LENGTH);
+    }
+    for (int i = 0; i < BATCHES; i++) {
+        double sum = 0;
+        assert_int_equal(kiln_item(sums[i], &sum), KILN_OK);
+        assert_true(sum == i + 1);
+        kiln_release(sums[i]);
+    }
+}
+
 static void an_unseen_input_is_overwritten(void)
 {
     enum { LENGTH = 1 << 16 };
@@ -218,5 +239,6 @@ static void row_updates_need_no_scope_for_each_step(void)
 TEST_PROGRAM(TEST(row_updates_need_no_scope_for_each_step), TEST(a_scope_frees_all_that_was_not_kept),
              TEST(a_failed_assignment_is_reported_and_loses_nothing), TEST(a_time_loop_is_flat),
              TEST(a_loop_that_reads_a_residual_is_flat), TEST(r9_a_loop_that_never_evaluates),
-             TEST(r9_without_variables), TEST(a_loop_of_retained_handles_repeats_its_plans),
-             TEST(a_loop_is_not_failed_by_a_bystander), TEST(an_unseen_input_is_overwritten))
+             TEST(r9_without_variables), TEST(a_list_of_sums_does_not_keep_their_data),
+             TEST(a_loop_of_retained_handles_repeats_its_plans), TEST(a_loop_is_not_failed_by_a_bystander),
+             TEST(an_unseen_input_is_overwritten))

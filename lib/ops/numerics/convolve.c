@@ -39,7 +39,7 @@ static kiln_array *written_out(const kiln_array *cover, const kiln_array *weight
         if (tap == 0)
             sum = kiln_mul(sample, weight);
         else
-            sum = floats ? kiln_fma(sample, weight, sum) : kiln_add(kiln_mul(sample, weight), sum);
+            sum = floats ? kiln_fma(sample, weight, sum) : kiln_add(sum, kiln_mul(sample, weight));
     }
     return sum;
 }

@@ -1,0 +1,117 @@
+/* Does several neighbouring rows in each turn of a CPU's loop, where they share much of their work: the
+ * windows of a filter, or one operand of a product. Each result is computed by the same steps as before. */
+#include "eval/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ROWS = 4,               /* enough to hide a multiply-add's latency; more would run out of registers */
+    FEWEST_ROWS = 8 * ROWS, /* so that the threads' shares stay even */
+    FEWEST_POINTS =
+        1 << 16,      /* below this a second kernel, for the rows left over, costs more than is saved */
+    MOST_STEPS = 256, /* before jamming: the compiler's time grows faster than the kernel */
+    MOST_ACCUMULATORS = 16,
+    NEIGHBOURHOOD = 8 /* loads this close go through one pointer */
+};
+
+static const double MOST_SHARE = 0.75; /* of the work that may be left for jamming to be worth it */
+
+static bool may_jam(const kiln_sketch *sketch, int axis)
+{
+    const kiln_draft *draft = &sketch->draft;
+    bool possible = axis >= 0 && !kiln_sketch_on_gpu(sketch) && sketch->form.passes <= 1 &&
+                    draft->extent[axis] >= FEWEST_ROWS && kiln_draft_points(draft, ~0U) >= FEWEST_POINTS &&
+                    !(draft->last_part && axis == draft->part_axis) && draft->count <= MOST_STEPS &&
+                    sketch->reductions * sketch->form.accumulators * ROWS <=
+                        MOST_ACCUMULATORS / (sketch->form.layout == KILN_LAYOUT_COLUMNS ? 2 : 1);
+    for (int s = 0; possible && s < draft->count; s++)
+        possible = draft->steps[s].kind != KILN_STEP_PACK && draft->steps[s].kind != KILN_STEP_CHECK;
+    return possible;
+}
+
+/* The steps of each row in turn. Those that an earlier row has made are shared. */
+static bool repeat_rows(kiln_draft *rows, const kiln_draft *draft, int axis)
+{
+    int *copies = kiln_draft_no_copies(draft);
+    bool ready = kiln_draft_open(rows, draft) && copies;
+    rows->extent[axis] /= ROWS;
+    for (int row = 0; ready && row < ROWS; row++)
+        for (int s = 0; s < draft->count; s++) {
+            kiln_draft_step step = draft->steps[s];
+            step.offset += step.stride[axis] * row;
+            step.stride[axis] *= ROWS;
+            for (int i = 0; i < step.inputs; i++)
+                step.in[i] = copies[step.in[i]];
+            copies[s] = kiln_draft_add(rows, step);
+        }
+    free(copies);
+    return ready && !rows->failed;
+}
+
+/* Whether a step can be done at once, and reads nothing new that moves along the rows. */
+static bool is_at_hand(const kiln_draft_step *step, int lane_axis, const int *copies)
+{
+    for (int i = 0; i < step->inputs; i++)
+        if (copies[step->in[i]] < 0)
+            return false;
+    return step->kind == KILN_STEP_LOAD ? !step->stride[lane_axis] : step->kind != KILN_STEP_STORE;
+}
+
+/* Puts all that can use a load straight after it, so that few loads wait in registers. The stores come last.
+ */
+static bool interleave(kiln_draft *jammed, const kiln_draft *rows, int lane_axis)
+{
+    int *copies = kiln_draft_no_copies(rows);
+    bool ready = kiln_draft_open(jammed, rows) && copies;
+    for (int first = 0; ready && first < rows->count; first++) {
+        if (copies[first] >= 0 || kiln_kind_is_access(rows->steps[first].kind))
+            continue;
+        kiln_draft_copy(jammed, rows, first, copies);
+        for (int s = 0; s < rows->count; s++)
+            if (copies[s] < 0 && is_at_hand(&rows->steps[s], lane_axis, copies))
+                kiln_draft_copy(jammed, rows, s, copies);
+    }
+    for (int s = 0; ready && s < rows->count; s++)
+        kiln_draft_copy(jammed, rows, s, copies);
+    free(copies);
+    return ready && !jammed->failed;
+}
+
+/* Registers would not hold a pointer for every tap, so neighbours differ by literals instead. */
+static void share_pointers(kiln_draft *draft)
+{
+    for (kiln_draft_step *load = draft->steps; load < draft->steps + draft->count; load++)
+        for (const kiln_draft_step *other = draft->steps; other < load && load->kind == KILN_STEP_LOAD;
+             other++)
+            if (other->kind == KILN_STEP_LOAD && other->slot == load->slot &&
+                llabs(load->offset - other->offset) <= NEIGHBOURHOOD &&
+                memcmp(other->stride, load->stride, sizeof load->stride) == 0) {
+                load->literal += (uint64_t)(load->offset - other->offset);
+                load->offset = other->offset;
+                break;
+            }
+}
+
+int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
+{
+    kiln_draft *draft = &sketch->draft;
+    int axis = sketch->form.outer - (sketch->form.layout == KILN_LAYOUT_ALONG ? 1 : 2);
+    *jammed = (kiln_sketch){.walk = sketch->walk, .form = sketch->form, .jammed = true};
+    if (!may_jam(sketch, axis))
+        return 0;
+    kiln_draft rows;
+    bool ready = repeat_rows(&rows, draft, axis) &&
+                 interleave(&jammed->draft, &rows, kiln_kernel_lane_axis(&sketch->form));
+    kiln_draft_close(&rows);
+    if (!ready || !kiln_find_levels(jammed))
+        return -1;
+    if (kiln_innermost_cycles(jammed) > MOST_SHARE * ROWS * kiln_innermost_cycles(sketch))
+        return 0;
+    share_pointers(&jammed->draft);
+    int64_t done = jammed->draft.extent[axis] * ROWS;
+    draft->extent[axis] -= done;
+    for (int s = 0; s < draft->count; s++)
+        draft->steps[s].offset += draft->steps[s].stride[axis] * done;
+    return 1;
+}

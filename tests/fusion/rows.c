@@ -1,0 +1,119 @@
+/* Kernels large enough to do several rows, or several vectors, at a time, against plain loops. */
+#include "../harness/harness.h"
+
+/* Rows that four does not divide, and runs that end in whole and partial vectors. */
+enum { ROWS = 131, COLUMNS = 1077, TAPS = 3 };
+
+static int64_t source_at(int64_t row, int64_t column)
+{
+    return (row * 31 + column * 17) % 101 - 50;
+}
+
+static int64_t weight_at(int64_t tap)
+{
+    return tap * tap - 7;
+}
+
+static test_number *numbers(int64_t count)
+{
+    return harness_allocate((size_t)count, sizeof(test_number));
+}
+
+static kiln_array *source(kiln_dtype dtype)
+{
+    test_number *values = numbers((int64_t)ROWS * COLUMNS);
+    for (int64_t i = 0; i < (int64_t)ROWS * COLUMNS; i++)
+        values[i] = source_at(i / COLUMNS, i % COLUMNS);
+    return array_of(dtype, KILN_SHAPE(ROWS, COLUMNS), values);
+}
+
+/* The weighted windows whose corners start `lead` before the source, with zeros outside it. */
+static test_number *windows(int64_t rows, int64_t columns, int64_t lead)
+{
+    test_number *sums = numbers(rows * columns);
+    for (int64_t i = 0; i < rows * columns; i++)
+        for (int64_t tap = 0; tap < (int64_t)TAPS * TAPS; tap++) {
+            int64_t row = i / columns + tap / TAPS - lead, column = i % columns + tap % TAPS - lead;
+            if (row >= 0 && row < ROWS && column >= 0 && column < COLUMNS)
+                sums[i] += source_at(row, column) * weight_at(tap);
+        }
+    return sums;
+}
+
+static void a_stencil_of_slices(void)
+{
+    kiln_array *x = source(KILN_I32), *sum = kiln_zeros(KILN_I32, KILN_SCALAR);
+    const int64_t rows = ROWS - TAPS + 1, columns = COLUMNS - TAPS + 1;
+    for (int tap = 0; tap < TAPS * TAPS; tap++) {
+        kiln_index window = KILN_INDEX(KILN_RANGE(tap / TAPS, tap / TAPS + rows),
+                                       KILN_RANGE(tap % TAPS, tap % TAPS + columns));
+        sum = kiln_add(sum, kiln_mul(kiln_slice(x, window), weight_at(tap)));
+    }
+    WANT(HERE, sum, KILN_I32, KILN_SHAPE(rows, columns), windows(rows, columns, 0));
+}
+
+static void a_filter_with_edges(void)
+{
+    test_number weights[TAPS * TAPS];
+    for (int tap = 0; tap < TAPS * TAPS; tap++)
+        weights[tap] = weight_at(tap);
+    kiln_array *filter = array_of(KILN_F32, KILN_SHAPE(TAPS, TAPS), weights);
+    WANT(HERE, kiln_correlate(source(KILN_F32), filter, KILN_CONVOLVE_SAME), KILN_F32,
+         KILN_SHAPE(ROWS, COLUMNS), windows(ROWS, COLUMNS, 1));
+}
+
+/* One plan must not serve slices that lie differently, or that only happen to in one call. */
+static void slices_at_changing_distances(void)
+{
+    kiln_array *x = source(KILN_I32), *other = kiln_negative(x);
+    assert_int_equal(kiln_eval(other), KILN_OK);
+    const int64_t rows = ROWS - 8;
+    for (int64_t shift = 0; shift <= 8; shift += 2) {
+        bool apart = shift == 4;
+        test_number *values = numbers(rows * COLUMNS);
+        for (int64_t i = 0; i < rows * COLUMNS; i++)
+            values[i] = source_at(i / COLUMNS + shift, i % COLUMNS) * (apart ? -1 : 1) -
+                        source_at(i / COLUMNS + 1, i % COLUMNS);
+        WANT(HERE,
+             kiln_sub(kiln_slice(apart ? other : x, KILN_INDEX(KILN_RANGE(shift, shift + rows))),
+                      kiln_slice(x, KILN_INDEX(KILN_RANGE(1, 1 + rows)))),
+             KILN_I32, KILN_SHAPE(rows, COLUMNS), values);
+        want_flush();
+    }
+}
+
+/* Each row meets the same costly vector, in a sum and in a search. */
+static void rows_that_share_a_vector(void)
+{
+    kiln_array *x = source(KILN_I32);
+    kiln_array *terms = kiln_mul(x, kiln_square(kiln_add(kiln_slice(x, KILN_INDEX(0)), 3)));
+    test_number *sums = numbers(ROWS), *places = numbers(ROWS);
+    for (int64_t row = 0; row < ROWS; row++)
+        for (int64_t column = 0, best = INT64_MIN; column < COLUMNS; column++) {
+            int64_t factor = source_at(0, column) + 3, term = source_at(row, column) * factor * factor;
+            sums[row] += term;
+            places[row] = term > best ? column : places[row];
+            best = term > best ? term : best;
+        }
+    WANT(HERE, kiln_sum(terms, KILN_AXIS(1)), KILN_I64, KILN_SHAPE(ROWS), sums);
+    want_flush();
+    WANT(HERE, kiln_argmax(terms, KILN_AXIS(1)), KILN_I64, KILN_SHAPE(ROWS), places);
+}
+
+/* Long enough that vectors go abreast, with two results stored as the parts of one. */
+static void a_long_chain(void)
+{
+    enum { LINKS = 24 };
+    kiln_array *x = source(KILN_F32), *y = x;
+    for (int link = 0; link < LINKS; link++)
+        y = kiln_sub(link, y);
+    test_number *values = numbers((int64_t)ROWS * COLUMNS);
+    for (int64_t i = 0; i < (int64_t)ROWS * COLUMNS; i++) {
+        __real__ values[i] = source_at(i / COLUMNS, i % COLUMNS) + LINKS / 2.0L;
+        __imag__ values[i] = source_at(i / COLUMNS, i % COLUMNS);
+    }
+    WANT(HERE, kiln_complex(y, x), KILN_C64, KILN_SHAPE(ROWS, COLUMNS), values);
+}
+
+TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_filter_with_edges), TEST(slices_at_changing_distances),
+             TEST(rows_that_share_a_vector), TEST(a_long_chain))
