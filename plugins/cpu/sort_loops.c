@@ -8,7 +8,7 @@
 #define PASTE_NOW(a, b) a##b
 #define PASTE(a, b) PASTE_NOW(a, b)
 #define ALWAYS static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
 
 /* A name of the present expansion: sort32 for SIZED(sort). */
 #define SIZED(name) PASTE(name, WIDTH)
@@ -17,8 +17,8 @@
 #define LANES (KILN_VECTOR_BYTES * 8 / WIDTH)
 
 enum {
-    /* Vectors that the network sorts at once: as many as there are registers on the narrower sets. */
-    NETWORK_VECTORS = 16,
+    /* Vectors that the network sorts at once: as many as x86-64 has registers of that width. */
+    NETWORK_VECTORS = KILN_VECTOR_BYTES == 64 ? 32 : 16,
     /* Vectors that a partition reads between two choices of a side, which the processor cannot predict. */
     PARTITION_VECTORS = 4,
     /* A range of this many ranks is worth a pivot from a larger sample. */

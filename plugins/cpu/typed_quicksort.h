@@ -56,7 +56,7 @@ ALWAYS void SIZED(network)(VECTOR *v, int vectors, int64_t count)
         if (vectors == 1 && count <= 1 << level)
             return;
         SIZED(network_step)(v, vectors, (2 << level) - 1, 1 << level);
-        UNROLLED for (int below = 7; below >= 0; below--) if (below < level)
+        UNROLLED for (int below = 8; below >= 0; below--) if (below < level)
             SIZED(network_step)(v, vectors, 1 << below, 1 << below);
     }
     /* Interleaving the two halves, once for each bit of a vector's number, renumbers along the vectors. */
@@ -103,7 +103,9 @@ ALWAYS void SIZED(sort_vectors)(R *ranks, int64_t count, int vectors)
 
 __attribute__((noinline)) static void SIZED(sort_short)(R *ranks, int64_t count)
 {
-    if (count > 8 * LANES)
+    if (NETWORK_VECTORS > 16 && count > 16 * LANES)
+        SIZED(sort_vectors)(ranks, count, NETWORK_VECTORS);
+    else if (count > 8 * LANES)
         SIZED(sort_vectors)(ranks, count, 16);
     else if (count > 4 * LANES)
         SIZED(sort_vectors)(ranks, count, 8);

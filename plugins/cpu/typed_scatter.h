@@ -7,6 +7,13 @@
 #define SCATTER_AHEAD 32
 #define SCATTER_FAR (512 << 10)
 
+/* A target of more than SCATTER_NEAR bytes misses the first-level cache, which confuses the processor's own
+ * fetching of the positions and the values. So those are fetched too, once for as many elements as the widest
+ * have in a cache line. */
+#define SCATTER_NEAR (32 << 10)
+#define SCATTER_STREAM_AHEAD 2048
+#define SCATTER_LINE 8
+
 INLINE int64_t row_at(const kiln_scatter_job *job, bool wide, int64_t i)
 {
     int64_t row = wide ? ((const int64_t *)job->index)[i] : ((const int32_t *)job->index)[i];
@@ -25,11 +32,18 @@ INLINE void TYPED(scatter_singles)(TYPED(putting) * put, kiln_scatter_job job, k
     V *target = share.target;
     const int64_t step = !job.repeated;
     const V *value = (const V *)job.values + share.first * step;
+    const int64_t bytes = job.rows * (int64_t)sizeof(V);
     int64_t i = share.first;
-    for (; job.rows * (int64_t)sizeof(V) > SCATTER_FAR && i + SCATTER_AHEAD < share.end; i++, value += step) {
-        __builtin_prefetch(target + row_at(&job, wide, i + SCATTER_AHEAD), 1);
-        V *to = target + row_at(&job, wide, i);
-        *to = put(*to, *value, 0);
+    while (bytes > SCATTER_NEAR && i + SCATTER_LINE + SCATTER_AHEAD <= share.end) {
+        __builtin_prefetch((const char *)job.index + i * (wide ? 8 : 4) + SCATTER_STREAM_AHEAD);
+        __builtin_prefetch((const char *)value + SCATTER_STREAM_AHEAD * step);
+        UNROLLED for (int turn = 0; turn < SCATTER_LINE; turn++, i++, value += step)
+        {
+            if (bytes > SCATTER_FAR)
+                __builtin_prefetch(target + row_at(&job, wide, i + SCATTER_AHEAD), 1);
+            V *to = target + row_at(&job, wide, i);
+            *to = put(*to, *value, 0);
+        }
     }
     for (; i < share.end; i++, value += step) {
         V *to = target + row_at(&job, wide, i);
