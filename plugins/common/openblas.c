@@ -1,23 +1,15 @@
-/* Loads OpenBLAS, and cuts a product into tiles for it. */
+/* Loads OpenBLAS, calls it, and keeps its pool of threads out of the way. */
 #include "common/openblas.h"
-#include "kernel/counting.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define LIBRARY "libopenblas.so.0"
 
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111, CBLAS_TRANSPOSE = 112, OPENBLAS_USES_PTHREADS = 1 };
-
-enum {
-    /* Each tile packs its own panels of both operands, which costs a tile of this side a third of its time.
-     */
-    LEAST_TILE_SIDE = 64,
-    /* Tiles start on a multiple of every micro-kernel's sides. */
-    TILE_MULTIPLE = 16
-};
 
 #define GEMM_TYPE(name, factor)                                                                              \
     typedef void name(int order, int a_form, int b_form, int rows, int columns, int depth, factor alpha,     \
@@ -27,10 +19,19 @@ GEMM_TYPE(single_gemm, float);
 GEMM_TYPE(double_gemm, double);
 GEMM_TYPE(complex_gemm, const void *);
 
+#define COPY_TYPE(name, factor)                                                                              \
+    typedef void name(int order, int form, int rows, int columns, factor alpha, const void *from,            \
+                      int from_pitch, void *to, int to_pitch)
+COPY_TYPE(single_copy, float);
+COPY_TYPE(double_copy, double);
+
 static struct {
     bool loaded;
     void *library;
     void *gemm[KILN_BLAS_TYPES];
+    single_copy *copy_single;
+    double_copy *copy_double;
+    bool reads_in_place;
     int (*get_threads)(void);
     void (*set_threads)(int); /* NULL unless the library has a pool of its own */
     int (*get_team)(void);
@@ -47,6 +48,14 @@ static void reset_lock(void)
     pthread_mutex_init(&blas.lock, NULL);
 }
 
+/* Its kernels for AVX-512 are the ones with forms for small matrices. */
+static bool has_small_kernels(void *library)
+{
+    const char *(*core_name)(void) = (const char *(*)(void))dlsym(library, "openblas_get_corename");
+    const char *core = core_name ? core_name() : "";
+    return !strcmp(core, "SkylakeX") || !strcmp(core, "Cooperlake") || !strcmp(core, "SapphireRapids");
+}
+
 static void load(void)
 {
     static const char *const names[] = {"cblas_sgemm", "cblas_dgemm", "cblas_cgemm", "cblas_zgemm"};
@@ -60,6 +69,11 @@ static void load(void)
         if (!blas.gemm[type])
             return;
     }
+    blas.copy_single = (single_copy *)dlsym(library, "cblas_somatcopy");
+    blas.copy_double = (double_copy *)dlsym(library, "cblas_domatcopy");
+    if (!blas.copy_single || !blas.copy_double)
+        return;
+    blas.reads_in_place = has_small_kernels(library);
     int (*threading)(void) = (int (*)(void))dlsym(library, "openblas_get_parallel");
     blas.get_threads = (int (*)(void))dlsym(library, "openblas_get_num_threads");
     if (threading && threading() == OPENBLAS_USES_PTHREADS && blas.get_threads)
@@ -121,86 +135,58 @@ void kiln_openblas_run(kiln_group_runner *run, int64_t groups, kiln_group_work *
     count_users(-1);
 }
 
-typedef struct tiling {
-    const kiln_gemm_job *job;
-    int64_t rows, columns; /* of a tile */
-    int64_t down, across;  /* tiles in one result */
-    int64_t groups;
-} tiling;
-
-static int64_t side_of(int64_t length, int64_t count)
+bool kiln_openblas_has_pool(void)
 {
-    return kiln_divide_up(kiln_divide_up(length, count), TILE_MULTIPLE) * TILE_MULTIPLE;
+    return blas.set_threads != NULL;
 }
 
-/* The squarest tiles that give each core one. They depend on the machine and not on the number of threads, so
- * neither do the bits of the result. */
-static tiling choose_tiles(const kiln_gemm_job *job, int64_t group_work)
+int64_t kiln_openblas_cores(void)
 {
-    double work = (double)job->rows * (double)job->columns * (double)job->depth * (double)job->batches;
-    int64_t groups = work < (double)(blas.cores * group_work) ? (int64_t)work / group_work : blas.cores;
-    int64_t wanted = groups > job->batches ? kiln_divide_up(groups, job->batches) : 1;
-    int64_t down = 1;
-    int64_t across = 1;
-    for (int64_t tall = 1; tall <= wanted && (tall == 1 || job->rows / tall >= LEAST_TILE_SIDE); tall++) {
-        int64_t wide =
-            wanted / tall < job->columns / LEAST_TILE_SIDE ? wanted / tall : job->columns / LEAST_TILE_SIDE;
-        wide = wide > 0 ? wide : 1;
-        bool squarer = job->rows / tall + job->columns / wide < job->rows / down + job->columns / across;
-        if (tall * wide > down * across || (tall * wide == down * across && squarer)) {
-            down = tall;
-            across = wide;
-        }
-    }
-    tiling tiles = {.job = job, .rows = side_of(job->rows, down), .columns = side_of(job->columns, across)};
-    tiles.down = kiln_divide_up(job->rows, tiles.rows);
-    tiles.across = kiln_divide_up(job->columns, tiles.columns);
-    tiles.groups = groups > 1 ? groups : 1;
-    return tiles;
+    return blas.cores;
 }
 
-static void *corner(const kiln_gemm_job *job, const kiln_matrices *matrices, int64_t batch, int64_t row,
-                    int64_t column)
+bool kiln_openblas_reads_in_place(kiln_dtype dtype)
 {
-    int64_t within = matrices->transposed ? column * matrices->pitch + row : row * matrices->pitch + column;
-    int64_t element = matrices->offset + batch * matrices->batch_stride + within;
-    return (char *)matrices->memory + element * job->element_bytes;
+    return blas.reads_in_place && (dtype == KILN_F32 || dtype == KILN_F64);
 }
 
-static void multiply_tile(const tiling *tiles, int64_t number)
+static int form_of(const kiln_matrices *matrices)
 {
-    const kiln_gemm_job *job = tiles->job;
-    int64_t column = number % tiles->across * tiles->columns;
-    int64_t row = number / tiles->across % tiles->down * tiles->rows;
-    int64_t batch = number / tiles->across / tiles->down;
-    int rows = (int)(job->rows - row < tiles->rows ? job->rows - row : tiles->rows);
-    int columns = (int)(job->columns - column < tiles->columns ? job->columns - column : tiles->columns);
+    return matrices->transposed ? CBLAS_TRANSPOSE : CBLAS_NO_TRANSPOSE;
+}
+
+#define MATRIX(matrices) kiln_first_element(job, matrices), (int)(matrices)->pitch
+
+void kiln_openblas_multiply(const kiln_gemm_job *job, bool accumulate)
+{
 #define CALL(type, one, zero)                                                                                \
-    ((type *)blas.gemm[kiln_blas_type(job->dtype)])(                                                         \
-        CBLAS_ROW_MAJOR, job->a.transposed ? CBLAS_TRANSPOSE : CBLAS_NO_TRANSPOSE,                           \
-        job->b.transposed ? CBLAS_TRANSPOSE : CBLAS_NO_TRANSPOSE, rows, columns, (int)job->depth, one,       \
-        corner(job, &job->a, batch, row, 0), (int)job->a.pitch, corner(job, &job->b, batch, 0, column),      \
-        (int)job->b.pitch, zero, corner(job, &job->result, batch, row, column), (int)job->result.pitch)
+    ((type *)blas.gemm[kiln_blas_type(job->dtype)])(CBLAS_ROW_MAJOR, form_of(&job->a), form_of(&job->b),     \
+                                                    (int)job->rows, (int)job->columns, (int)job->depth, one, \
+                                                    MATRIX(&job->a), MATRIX(&job->b),                        \
+                                                    accumulate ? (one) : (zero), MATRIX(&job->result))
     if (job->dtype == KILN_F32)
-        CALL(single_gemm, 1, 0);
+        CALL(single_gemm, 1.F, 0.F);
     else if (job->dtype == KILN_F64)
-        CALL(double_gemm, 1, 0);
+        CALL(double_gemm, 1., 0.);
     else
         CALL(complex_gemm, kiln_blas_one(job->dtype), kiln_blas_zero());
 #undef CALL
 }
 
-static void multiply_group(const void *context, int64_t group, int worker)
+void kiln_openblas_copy(const kiln_gemm_job *job, const kiln_matrices *to, const kiln_matrices *from,
+                        int64_t rows, int64_t columns)
 {
-    (void)worker;
-    const tiling *tiles = context;
-    int64_t count = tiles->job->batches * tiles->down * tiles->across;
-    for (int64_t tile = count * group / tiles->groups; tile < count * (group + 1) / tiles->groups; tile++)
-        multiply_tile(tiles, tile);
-}
-
-void kiln_openblas_multiply(const kiln_gemm_job *job, int64_t group_work, kiln_group_runner *run)
-{
-    tiling tiles = choose_tiles(job, group_work);
-    kiln_openblas_run(run, tiles.groups, multiply_group, &tiles);
+    int lines = (int)(from->transposed ? columns : rows), length = (int)(from->transposed ? rows : columns);
+    if (!from->transposed) {
+        /* The library would copy one element at a time. */
+        int64_t size = job->element_bytes;
+        for (int64_t row = 0; row < rows; row++)
+            memcpy((char *)kiln_first_element(job, to) + row * to->pitch * size,
+                   (char *)kiln_first_element(job, from) + row * from->pitch * size,
+                   (size_t)(columns * size));
+    } else if (job->dtype == KILN_F32) {
+        blas.copy_single(CBLAS_ROW_MAJOR, CBLAS_TRANSPOSE, lines, length, 1, MATRIX(from), MATRIX(to));
+    } else {
+        blas.copy_double(CBLAS_ROW_MAJOR, CBLAS_TRANSPOSE, lines, length, 1, MATRIX(from), MATRIX(to));
+    }
 }

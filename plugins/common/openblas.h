@@ -1,6 +1,4 @@
-/* Matrix products in host memory, through OpenBLAS. It runs on one thread for each tile of the result, and
- * the tiles go to the caller's threads: its own pool would compete with those, and round differently at each
- * size. */
+/* OpenBLAS, loaded on first use, and the few of its routines that products are made of. */
 #ifndef KILN_COMMON_OPENBLAS_H
 #define KILN_COMMON_OPENBLAS_H
 
@@ -21,7 +19,25 @@ void *kiln_openblas_symbol(const char *name);
 /* Runs work that calls the library, which is held to the thread that calls it. */
 void kiln_openblas_run(kiln_group_runner *run, int64_t groups, kiln_group_work *work, const void *context);
 
-/* The job's memory handles are host pointers. Each group gets at least `group_work` multiplications. */
-void kiln_openblas_multiply(const kiln_gemm_job *job, int64_t group_work, kiln_group_runner *run);
+/* Whether the library has threads of its own, apart from OpenMP's; and the machine's cores. */
+bool kiln_openblas_has_pool(void);
+int64_t kiln_openblas_cores(void);
+
+/* Whether it has kernels that read their operands in place, for products of up to so many multiplications. */
+bool kiln_openblas_reads_in_place(kiln_dtype dtype);
+enum { KILN_OPENBLAS_UNPACKED_WORK = 1000000 };
+
+/* From here on memory handles are host pointers, and only the first matrix of a batch counts. */
+static inline void *kiln_first_element(const kiln_gemm_job *job, const kiln_matrices *matrices)
+{
+    return (char *)matrices->memory + matrices->offset * job->element_bytes;
+}
+
+/* Makes the product the result, or adds it to that. */
+void kiln_openblas_multiply(const kiln_gemm_job *job, bool accumulate);
+
+/* Copies a matrix of the job's type, which is real. `to` is not transposed. */
+void kiln_openblas_copy(const kiln_gemm_job *job, const kiln_matrices *to, const kiln_matrices *from,
+                        int64_t rows, int64_t columns);
 
 #endif

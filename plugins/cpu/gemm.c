@@ -1,5 +1,5 @@
 /* Matrix products: OpenBLAS on OpenMP's threads. */
-#include "common/openblas.h"
+#include "common/tiles.h"
 #include "cpu.h"
 
 /* Multiplications that take about five microseconds, which pays for a thread's wake-up. */
@@ -12,6 +12,5 @@ const char *kiln_cpu_gemm_library(void *device KILN_CPU_UNUSED)
 
 kiln_status kiln_cpu_gemm(void *device KILN_CPU_UNUSED, const kiln_gemm_job *job)
 {
-    kiln_openblas_multiply(job, LEAST_GROUP_WORK, kiln_cpu_run_groups);
-    return KILN_OK;
+    return kiln_multiply_tiles(job, LEAST_GROUP_WORK, kiln_cpu_run_groups) ? KILN_OK : kiln_cpu_fail_memory();
 }

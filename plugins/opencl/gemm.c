@@ -2,7 +2,7 @@
  * Kiln's generated ones, and mapping a buffer costs no copy, so there the work goes to OpenBLAS. */
 #include "opencl/opencl.h"
 
-#include "common/openblas.h"
+#include "common/tiles.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -86,14 +86,15 @@ static kiln_status multiply_on_host(kiln_opencl_device *device, const kiln_gemm_
         if (error != CL_SUCCESS)
             break;
     }
-    if (error == CL_SUCCESS)
-        kiln_openblas_multiply(&mapped, LEAST_GROUP_WORK, run_groups);
+    bool done = error == CL_SUCCESS && kiln_multiply_tiles(&mapped, LEAST_GROUP_WORK, run_groups);
     while (count-- > 0) {
         cl_int unmapped = device->api->clEnqueueUnmapMemObject(device->commands, given[count]->memory,
                                                                on_host[count]->memory, 0, NULL, NULL);
         error = error == CL_SUCCESS ? unmapped : error;
     }
-    return error == CL_SUCCESS ? KILN_OK : kiln_opencl_fail(device, "clEnqueueMapBuffer", error);
+    if (error != CL_SUCCESS)
+        return kiln_opencl_fail(device, "clEnqueueMapBuffer", error);
+    return done ? KILN_OK : kiln_out_of_memory();
 }
 
 kiln_status kiln_opencl_gemm(void *state, const kiln_gemm_job *job)

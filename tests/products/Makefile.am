@@ -3,6 +3,11 @@ TESTS += tests/matmul
 tests_matmul_SOURCES = tests/products/products.c
 tests_matmul_LDADD = $(harness_libs)
 
+check_PROGRAMS += tests/tiles
+TESTS += tests/tiles
+tests_tiles_SOURCES = tests/products/tiles.c plugins/common/tiles.c
+tests_tiles_CPPFLAGS = $(driver_plugin_cppflags)
+
 EXTRA_DIST += tests/products/cublas.sh
 if WITH_CUDA
 TESTS += tests/products/cublas.sh
