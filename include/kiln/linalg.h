@@ -98,7 +98,7 @@ KILN_API kiln_array *kiln_matrix_rank(const kiln_array *a, double tolerance);
 
 /* sum(|x|^order)^(1 / order) over the axes, without overflow or underflow on the way. An order of 0 counts
  * what is not zero, and INFINITY and -INFINITY give the greatest and the least magnitude. It is lazy, and
- * fuses. */
+ * fuses, except that the CPU computes one Euclidean length of a stored array at once. */
 KILN_API kiln_array *kiln_vector_norm(const kiln_array *x, double order, kiln_axes axes);
 
 typedef enum kiln_norm_kind {

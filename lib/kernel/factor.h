@@ -21,6 +21,11 @@ typedef enum kiln_factor_routine {
     /* From a triangle of `a`, `values` become the n real eigenvalues. `a` becomes the vectors, or is spoilt
      * if `width` is 0. */
     KILN_SYEVD,
+    KILN_DEVICE_ROUTINES,
+    /* Only where there is host memory. The first m rows of `b`, of max(m, n) by `width`, are the right sides,
+     * and its first n become the shortest solutions. `values` become the k singular values and `a` is spoilt.
+     */
+    KILN_GELSD = KILN_DEVICE_ROUTINES,
     KILN_FACTOR_ROUTINES
 } kiln_factor_routine;
 
@@ -41,6 +46,8 @@ typedef struct kiln_factor_job {
     kiln_factor_operand a, b, c, values;
     kiln_factor_operand info; /* LAPACK's i32 for each matrix; TRSM leaves it as it is */
     void *scratch;            /* of the size that `factor_scratch` gave */
+    double
+        cutoff; /* GELSD: above 0 and below 1; singular values up to this times the largest count as zero */
 } kiln_factor_job;
 
 /* The part of matrix `batch`, where memory handles are addresses. NULL for an operand that is not there. */
@@ -52,8 +59,8 @@ static inline void *kiln_factor_part(const kiln_factor_operand *operand, int64_t
 /* The routine's name after its type's letter. */
 static inline const char *kiln_factor_name(kiln_factor_routine routine, kiln_dtype dtype)
 {
-    static const char *const names[] = {"getrf", "getrs", "potrf", "trsm",
-                                        "geqrf", "orgqr", "gesvd", "syevd"};
+    static const char *const names[] = {"getrf", "getrs", "potrf", "trsm", "geqrf",
+                                        "orgqr", "gesvd", "syevd", "gelsd"};
     bool has_parts = dtype == KILN_C64 || dtype == KILN_C128;
     if (has_parts && routine == KILN_ORGQR)
         return "ungqr";

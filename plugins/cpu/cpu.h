@@ -83,6 +83,7 @@ kiln_status kiln_cpu_gemm(void *device, const struct kiln_gemm_job *job);
 kiln_status kiln_cpu_fft_library(void *device, struct kiln_fft_library *library);
 kiln_status kiln_cpu_fft(void *device, const struct kiln_fft_job *job);
 kiln_status kiln_cpu_factor_library(void *device, const char **file);
+kiln_status kiln_cpu_factor_scratch(void *device, const struct kiln_factor_job *job, size_t *bytes);
 kiln_status kiln_cpu_factor(void *device, const struct kiln_factor_job *job);
 
 /* decode.c and interpret.c */

@@ -4,18 +4,23 @@
 #include "common/openblas.h"
 #include "cpu.h"
 
+#include <float.h>
 #include <limits.h>
+#include <math.h>
+#include <omp.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
-    /* Below this side the library's threads cost more than they bring. */
-    LEAST_THREADED_SIDE = 128,
-    /* Multiplications that pay for a thread's wake-up, and what a call costs before its first. */
-    LEAST_GROUP_WORK = 1 << 16,
-    CALL_WORK = 512
+    /* Below these sides of a square the library's threads cost more than they bring. QR and the iterations
+     * spend half their time in products with vectors, which gain only once the matrix outgrows a core's
+     * cache. */
+    LEAST_THREADED_SIDE = 192,
+    LEAST_THREADED_REFLECTED_SIDE = 725,
+    /* Each call takes a buffer under a lock, at which threads with smaller matrices than this mostly wait. */
+    LEAST_SHARED_SIDE = 16,
+    /* Multiplications that pay for a thread's wake-up. */
+    LEAST_GROUP_WORK = 1 << 16
 };
 
 /* Fortran takes every argument by address, and then the length of each letter. */
@@ -60,6 +65,11 @@ typedef struct workspace {
     int work_size, real_size, integer_size;
 } workspace;
 
+static bool is_single(const kiln_factor_job *job)
+{
+    return job->dtype == KILN_F32 || job->dtype == KILN_C64;
+}
+
 static bool is_complex(const kiln_factor_job *job)
 {
     return job->dtype == KILN_C64 || job->dtype == KILN_C128;
@@ -84,6 +94,24 @@ static void call_spectral(const kiln_factor_job *job, int64_t batch, workspace *
     else
         routine(vectors, triangle, n, a, n, values, w->work, &w->work_size, w->integers, &w->integer_size,
                 info, LETTER, LETTER);
+}
+
+static void call_least_squares(const kiln_factor_job *job, int64_t batch, workspace *w,
+                               fortran_routine *routine)
+{
+    void *a = kiln_factor_part(&job->a, batch), *b = kiln_factor_part(&job->b, batch);
+    void *values = kiln_factor_part(&job->values, batch);
+    int *info = kiln_factor_part(&job->info, batch), rank = 0;
+    const int *m = &job->rows, *n = &job->columns, *longer = *m > *n ? m : n;
+    /* A cutoff that rounded to 0 or to 1 would be taken for the type's epsilon. */
+    float single = fminf(fmaxf((float)job->cutoff, FLT_MIN), 1 - FLT_EPSILON / 2);
+    const void *cutoff = is_single(job) ? (const void *)&single : &job->cutoff;
+    if (is_complex(job))
+        routine(m, n, &job->width, a, m, b, longer, values, cutoff, &rank, w->work, &w->work_size, w->real,
+                w->integers, info);
+    else
+        routine(m, n, &job->width, a, m, b, longer, values, cutoff, &rank, w->work, &w->work_size,
+                w->integers, info);
 }
 
 static void call(const kiln_factor_job *job, int64_t batch, workspace *w)
@@ -114,6 +142,9 @@ static void call(const kiln_factor_job *job, int64_t batch, workspace *w)
     case KILN_ORGQR:
         routine(m, n, width, a, m, values, w->work, &w->work_size, info);
         break;
+    case KILN_GELSD:
+        call_least_squares(job, batch, w, routine);
+        break;
     default:
         call_spectral(job, batch, w, routine);
     }
@@ -127,8 +158,7 @@ typedef union reported_size {
 /* A size that came back as an f32 may have been rounded down. */
 static double size_from(const kiln_factor_job *job, const reported_size *size)
 {
-    return job->dtype == KILN_F32 || job->dtype == KILN_C64 ? (double)size->single[0] * (1 + 0x1p-22)
-                                                            : size->twice[0];
+    return is_single(job) ? (double)size->single[0] * (1 + 0x1p-22) : size->twice[0];
 }
 
 /* Fills in the sizes; false if one is more than LAPACK can count. The SVD reports only its first, and the
@@ -144,7 +174,7 @@ static bool measure(const kiln_factor_job *job, workspace *sizes)
         reals = !is_complex(job) ? 0 : job->width == 0 ? 7 * n : n * (2 * m + 3 * n + 7);
     }
     /* The library works the sizes out in ints too, and they reach 5 n^2. */
-    bool quadratic = job->routine >= KILN_GESVD && job->width > 0;
+    bool quadratic = (job->routine == KILN_GESVD || job->routine == KILN_SYEVD) && job->width > 0;
     if (works >= INT_MAX || reals >= INT_MAX || (quadratic && 5 * n * (n + 2) >= INT_MAX))
         return false;
     *sizes =
@@ -152,57 +182,95 @@ static bool measure(const kiln_factor_job *job, workspace *sizes)
     return true;
 }
 
+/* How a job is shared out. Each group has its own work arrays, one after another in the scratch memory. */
 typedef struct sharing {
     const kiln_factor_job *job;
     workspace sizes;
+    size_t work_bytes, real_bytes, group_bytes;
     int64_t groups;
-    atomic_bool *failed;
+    bool on_library_threads;
 } sharing;
+
+static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
+{
+    *shared = (sharing){.job = job, .groups = 1};
+    double elements = (double)job->rows * job->columns,
+           work = elements * (job->width ? job->width : job->columns);
+    bool large = job->routine < KILN_GEQRF ? work >= pow(LEAST_THREADED_SIDE, 3)
+                                           : elements >= pow(LEAST_THREADED_REFLECTED_SIDE, 2);
+    shared->on_library_threads = large && job->batches < kiln_cpu.threads && kiln_cpu_may_spread();
+    if (!shared->on_library_threads && job->rows >= LEAST_SHARED_SIDE &&
+        work * (double)job->batches >= (double)LEAST_GROUP_WORK * kiln_cpu.threads)
+        shared->groups = job->batches < kiln_cpu.threads ? job->batches : kiln_cpu.threads;
+    if (job->routine < KILN_GEQRF)
+        return KILN_OK;
+    workspace *w = &shared->sizes;
+    if (!measure(job, w))
+        return kiln_cpu.host->fail(
+            KILN_ERROR_UNSUPPORTED,
+            "%s of a %d by %d matrix needs more than LAPACK's 2^31 elements of work space",
+            kiln_factor_name(job->routine, job->dtype), job->rows, job->columns);
+    size_t part = is_single(job) ? sizeof(float) : sizeof(double);
+    /* With a column to spare, as the matrices have; and aligned, since the library's rounding can depend on
+     * it. */
+    size_t works = (size_t)w->work_size + (size_t)job->rows;
+    shared->work_bytes = kiln_cpu_round_up(works * part * (1U + is_complex(job)), KILN_CPU_ALIGNMENT);
+    shared->real_bytes = kiln_cpu_round_up((size_t)w->real_size * part, KILN_CPU_ALIGNMENT);
+    shared->group_bytes = shared->work_bytes + shared->real_bytes +
+                          kiln_cpu_round_up((size_t)w->integer_size * sizeof(int), KILN_CPU_ALIGNMENT);
+    return KILN_OK;
+}
+
+kiln_status kiln_cpu_factor_scratch(void *device KILN_CPU_UNUSED, const kiln_factor_job *job, size_t *bytes)
+{
+    sharing shared;
+    kiln_status status = share_out(job, &shared);
+    *bytes = shared.group_bytes * (size_t)shared.groups;
+    return status;
+}
 
 static void run_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
     const sharing *shared = context;
     const kiln_factor_job *job = shared->job;
     workspace w = shared->sizes;
-    size_t part = job->dtype == KILN_F32 || job->dtype == KILN_C64 ? sizeof(float) : sizeof(double);
-    /* With a column to spare, as the matrices have. */
-    size_t elements = (size_t)w.work_size + (w.work_size ? (size_t)job->rows : 1);
-    size_t work_bytes = kiln_cpu_round_up(elements * part * (1U + is_complex(job)), KILN_CPU_ALIGNMENT);
-    size_t real_bytes = kiln_cpu_round_up((size_t)w.real_size * part, KILN_CPU_ALIGNMENT);
-    size_t integer_bytes = kiln_cpu_round_up((size_t)w.integer_size * sizeof(int), KILN_CPU_ALIGNMENT);
-    /* Aligned, since the library's rounding can depend on it. */
-    char *memory = aligned_alloc(KILN_CPU_ALIGNMENT, work_bytes + real_bytes + integer_bytes);
-    if (!memory) {
-        *shared->failed = true;
-        return;
-    }
+    char *memory = (char *)job->scratch + (size_t)group * shared->group_bytes;
     w.work = memory;
-    w.real = memory + work_bytes;
-    w.integers = (int *)(void *)(memory + work_bytes + real_bytes);
+    w.real = memory + shared->work_bytes;
+    w.integers = (int *)(void *)(memory + shared->work_bytes + shared->real_bytes);
     for (int64_t batch = job->batches * group / shared->groups;
          batch < job->batches * (group + 1) / shared->groups; batch++)
         call(job, batch, &w);
-    free(memory);
+}
+
+/* OpenMP's idle threads spin for milliseconds after a kernel, on the cores that the library's pool is about
+ * to need. So they are given something to sleep on. */
+static void run_with_team_asleep(const sharing *shared)
+{
+    pthread_rwlock_t busy = PTHREAD_RWLOCK_INITIALIZER;
+    pthread_rwlock_wrlock(&busy);
+#pragma omp parallel num_threads(kiln_cpu.threads)
+    {
+        if (omp_get_thread_num() == 0)
+            run_share(shared, 0, 0);
+        else
+            pthread_rwlock_rdlock(&busy);
+        pthread_rwlock_unlock(&busy);
+    }
+    pthread_rwlock_destroy(&busy);
 }
 
 kiln_status kiln_cpu_factor(void *device KILN_CPU_UNUSED, const kiln_factor_job *job)
 {
-    atomic_bool failed = false;
-    sharing shared = {.job = job, .groups = 1, .failed = &failed};
-    if (job->routine >= KILN_GEQRF && !measure(job, &shared.sizes))
-        return kiln_cpu.host->fail(
-            KILN_ERROR_UNSUPPORTED,
-            "%s of a %d by %d matrix needs more than LAPACK's 2^31 elements of work space",
-            kiln_factor_name(job->routine, job->dtype), job->rows, job->columns);
-    double work = (double)job->rows * job->columns * (job->width ? job->width : job->columns);
-    if (job->batches < kiln_cpu.threads &&
-        work >= (double)LEAST_THREADED_SIDE * LEAST_THREADED_SIDE * LEAST_THREADED_SIDE &&
-        kiln_cpu_may_spread()) {
-        run_share(&shared, 0, 0);
-    } else {
-        if ((work + CALL_WORK) * (double)job->batches >= (double)LEAST_GROUP_WORK * kiln_cpu.threads)
-            shared.groups = job->batches < kiln_cpu.threads ? job->batches : kiln_cpu.threads;
+    sharing shared;
+    kiln_status status = share_out(job, &shared);
+    if (status != KILN_OK)
+        return status;
+    if (!shared.on_library_threads)
         kiln_openblas_run(kiln_cpu_run_groups, shared.groups, run_share, &shared);
-    }
-    return failed ? kiln_cpu_fail_memory() : KILN_OK;
+    else if (kiln_openblas_has_pool())
+        run_with_team_asleep(&shared);
+    else
+        run_share(&shared, 0, 0);
+    return KILN_OK;
 }

@@ -54,6 +54,7 @@ const kiln_plugin *kiln_plugin_entry(void)
         .fft = kiln_cpu_fft,
         .factor_library = kiln_cpu_factor_library,
         .factor = kiln_cpu_factor,
+        .factor_scratch = kiln_cpu_factor_scratch,
     };
     return &plugin;
 }

@@ -23,8 +23,8 @@ typedef struct kiln_cusolver {
     bool started;
     kiln_cusolver_handle handle;
     kiln_cublas_handle blas;
-    void *routines[KILN_FACTOR_ROUTINES][KILN_BLAS_TYPES];
-    void *sizers[KILN_FACTOR_ROUTINES][KILN_BLAS_TYPES]; /* NULL for those with no work area */
+    void *routines[KILN_DEVICE_ROUTINES][KILN_BLAS_TYPES];
+    void *sizers[KILN_DEVICE_ROUTINES][KILN_BLAS_TYPES]; /* NULL for those with no work area */
     char path[PATH_MAX];                                 /* empty if none is installed */
 } kiln_cusolver;
 
@@ -91,7 +91,7 @@ static kiln_status start(const kiln_cuda_device *device, kiln_cusolver *solver)
     kiln_cublas_create *create_blas = (kiln_cublas_create *)dlsym(library, "cublasCreate_v2");
     kiln_cublas_set_stream *set_blas_stream = (kiln_cublas_set_stream *)dlsym(library, "cublasSetStream_v2");
     bool complete = create && set_stream && create_blas && set_blas_stream;
-    for (int i = 0; complete && i < KILN_FACTOR_ROUTINES * KILN_BLAS_TYPES; i++)
+    for (int i = 0; complete && i < KILN_DEVICE_ROUTINES * KILN_BLAS_TYPES; i++)
         complete =
             find_routine(solver, library, (kiln_factor_routine)(i / KILN_BLAS_TYPES), i % KILN_BLAS_TYPES);
     if (!complete)

@@ -68,6 +68,8 @@ class Fourier(Case):
     def test_every_kind_length_and_scaling(self):
         forms = [((3, n), (1,), ()) for n in (2, 7, 64, 97, 1000)] + [
             ((30011,), (0,), ()),
+            ((2, 11 * 3001), (1,), ()),
+            ((1 << 16,), (0,), ()),
             ((9, 8, 7), (2, 0), (5, 12)),
             ((33, 50, 21), (0, 1, 2), ()),
             ((3, 4, 2, 5, 6), (4, 0, 1, 3, 2), (7, 3, 4, 5, 3)),
@@ -152,6 +154,27 @@ class Signal(Case):
                 gradient = call(f"conv_layer_{name}_gradient", g, other, own.shape, options)
                 self.assertAlmostEqual(np.vdot(gradient, own) / np.vdot(g, wanted), 1, 9)
 
+    def test_layers_and_gradients_at_every_step(self):
+        for taps, stride, padding, dilation in itertools.product((1, 2, 5), (1, 2, 4, 20), (0, 3), (1, 2, 3)):
+            x, w = draw("f8", 2, 3, 14), draw("f8", 2, 3, taps)
+            options = LayerOptions((stride,), (padding,), (dilation,))
+            starts = np.arange(-padding, 14 + padding - (taps - 1) * dilation, stride)
+            meets = 1.0 * (starts[:, None, None] + dilation * np.arange(taps)[:, None] == np.arange(14))
+            g = draw("f8", 2, 2, starts.size)
+            self.near(call("conv_layer", x, w, options), np.einsum("nci,fct,pti->nfp", x, w, meets), "f8")
+            wanted = np.einsum("nfp,fct,pti->nci", g, w, meets)
+            self.near(call("conv_layer_input_gradient", g, w, x.shape, options), wanted, "f8")
+            wanted = np.einsum("nfp,nci,pti->fct", g, x, meets)
+            self.near(call("conv_layer_weight_gradient", g, x, w.shape, options), wanted, "f8")
+
+    def test_layers_of_halves_and_of_nothing(self):
+        for dtype, (n, c, f) in itertools.product(("f2", "f4"), ((2, 3, 4), (0, 3, 4), (2, 0, 4), (2, 3, 0))):
+            x, w, g, options = draw(dtype, n, c, 9), draw("f2", f, c, 1), draw(dtype, n, f, 9), LayerOptions()
+            self.near(call("conv_layer", x, w, options), wide(w[..., 0]) @ x, dtype)
+            self.near(call("conv_layer_input_gradient", g, w, x.shape, options), wide(w[..., 0]).T @ g, dtype)
+            wanted = np.einsum("nfp,ncp->fc", wide(g), x)[..., None]
+            self.near(call("conv_layer_weight_gradient", g, x, w.shape, options), wanted, dtype)
+
     def test_fir_and_iir(self):
         b, a = signal.butter(3, 0.3)
         for dtype in INEXACT:
@@ -175,6 +198,25 @@ class Signal(Case):
         wanted = ndimage.median_filter(x, 7, mode="nearest")
         x[10, 10] = wanted[7:14, 7:14] = np.nan
         self.near(call("median_filter", x, (7, 7), 1), wanted, "f8", 0)
+
+    def test_long_windows_and_odd_numbers(self):
+        for dtype, shape, taps in (
+            ("f4", (40001,), 33), ("f8", (3, 9000), 100), ("i2", (2, 5000), 777), ("f4", (7, 50), 200),
+            ("f2", (300,), 5), ("f4", (300,), 4),
+        ):  # fmt: skip
+            x = draw(dtype, *shape)
+            if dtype != "i2":
+                x.flat[[7, 8, 9, 20, 21, 22, 299]] = *[np.inf] * 3, *[-np.inf] * 3, -np.nan
+            padded = np.pad(x, [(0, 0)] * (x.ndim - 1) + [(taps // 2, (taps - 1) // 2)], "edge")
+            ranked = np.sort(np.lib.stride_tricks.sliding_window_view(padded, taps, -1))
+            wanted = np.where(np.isnan(ranked[..., -1]), ranked[..., -1], ranked[..., taps // 2])
+            self.near(call("median_filter", x, (taps,), 1), wanted, dtype, 0)
+
+    def test_resampling_at_ascending_places(self):
+        knots, values = np.sort(np.round(draw("f8", 99), 1)), draw("f8", 99)
+        x = np.sort(np.round(draw("f8", 9000), 2))
+        for places in (x, x / 9, x[::-1], np.append(x, np.nan)):
+            self.near(call("interp", places, knots, values), np.interp(places, knots, values), "f8")
 
     def test_interpolation(self):
         x, knots = 3 * draw("f8", 5, 40), np.sort(draw("f8", 9))
@@ -226,6 +268,10 @@ class Algebra(Case):
 
     def test_determinants_at_the_edges(self):
         self.near(call("det", np.diag(np.array([1e30, 1e30, -1e-30, 1e-30], "f4"))), -1, "f4", 512)
+        self.near(call("det", np.diag([1e300j, 1e300, -1e-300, 1e-300, 1e-300, 1e300])), -1j, "c16")
+        self.near(
+            call("det", np.array([np.diag([1e300, -1e300]), np.diag([1e-300, 1e-300])])), [-np.inf, 0], "f8"
+        )
         self.near(call("det", np.array([[1, 2], [2, 4]])), 0, "f8")
         self.near(call("det", np.ones((2, 2), "c8")), 0, "c8")
 
@@ -237,6 +283,13 @@ class Algebra(Case):
             self.near(call("matrix_rank", a, -1.0), 3, "i8")
             self.near(call("matrix_rank", a, 1e9), 0, "i8")
 
+    def test_least_squares_of_batches_cutoffs_and_infinities(self):
+        a, b = draw("f8", 3, 8, 4), draw("f8", 2, 3, 8, 2)
+        for cutoff, right in itertools.product((0.0, 0.5, 1.0), (b, b[0], b[0, 0])):
+            self.near(call("lstsq", a, right, cutoff), np.linalg.pinv(a, cutoff) @ right, "f8", 256)
+        b[0, 0, 0, 0] = np.inf
+        self.near(call("lstsq", a[0], b[0, 0], -1.0)[:, 1], np.linalg.pinv(a[0]) @ b[0, 0, :, 1], "f8", 256)
+
     def test_norms(self):
         for dtype in INEXACT:
             a = draw(dtype, 2, 5, 4)
@@ -245,6 +298,21 @@ class Algebra(Case):
             for order in (0.0, 1.0, 2.0, 3.5, -2.0, np.inf, -np.inf):
                 wanted = np.linalg.norm(wide(a), order, 1, keepdims=True)
                 self.near(call("vector_norm", a, order, Keep((1,))), wanted, real(dtype))
+        for dtype, size in (
+            ("f4", 1e30),
+            ("f4", 1e-30),
+            ("f4", 1e-21),
+            ("c8", 1),
+            ("f8", 1e-160),
+            ("f8", 1e300),
+        ):
+            self.near(
+                call("vector_norm", np.array([3 * size, -4 * size], dtype), 2.0, None)
+                / real(dtype).type(size),
+                5,
+                real(dtype),
+                2,
+            )
         odd = np.array([[0, 0], [np.inf, 1], [np.nan, np.inf], [3e300, 4e300]])
         self.near(call("vector_norm", odd[:3], 2.0, (1,)), [0, np.inf, np.nan], "f8")
         self.near(call("vector_norm", odd, 3.0, (1,)), [0, np.inf, np.nan, 91 ** (1 / 3) * 1e300], "f8")
@@ -302,6 +370,14 @@ class Statistics(Case):
                 2,
             )
 
+    def test_quantiles_of_rows_in_pieces(self):
+        fractions = (ctypes.c_double * 3)(0.1, 0.5, 1)
+        for x, axis in ((draw("f8", 301, 700), 0), (draw("f8", 301, 700), 1), (draw("f8", 3, 70001), 1)):
+            self.near(call("quantiles", x, 3, fractions, (axis,)), np.quantile(x, fractions, axis), "f8")
+            self.near(call("median", x, (axis,)), np.median(x, axis), "f8")
+            x[x > 2] = np.nan
+            self.near(call("nanmedian", x, (axis,)), np.nanmedian(x, axis), "f8")
+
     def test_moments(self):
         for dtype in INEXACT:
             x, y, w = draw(dtype, 4, 50), draw(dtype, 4, 50), np.abs(draw(dtype, 50))
@@ -316,6 +392,94 @@ class Statistics(Case):
             self.near(call("corrcoef", x), np.corrcoef(x), dtype)
             self.near(call("covariance", x, y, (1,), 1.0), np.diagonal(np.cov(x, y), 4), dtype)
             self.near(call("correlation", x, y, (1,)), np.diagonal(np.corrcoef(x, y), 4), dtype)
+
+    def test_long_moments_whether_or_not_a_sample_guides_well(self):
+        count = 70001
+        rare = (np.arange(count) % 273 == 0).astype("f4")  # the elements of the sample
+        y, w = draw("f4", count), np.abs(draw("f4", count))
+        for x, weights in (
+            (y + np.float32(1e6), w), (np.sort(y), w), (y + 1e5 * rare, w), (y + 1e9 * rare, 1 - rare),
+            (y + 1e4 * rare, 1 - np.float32(0.999) * rare), (draw("c8", count), w), (draw("f8", 2, count), w),
+        ):  # fmt: skip
+            mean = np.average(wide(x), -1, wide(weights))
+            self.near(call("weighted_mean", x, weights, (-1,)), mean, x.dtype)
+            wanted = np.average(abs(wide(x) - mean[..., None]) ** 2, -1, wide(weights))
+            self.near(call("weighted_var", x, weights, (-1,), 0.0), wanted, real(x.dtype))
+            dx, dy = wide(x) - wide(x).mean(-1, keepdims=True), wide(y) - wide(y).mean()
+            r = dx @ dy / np.linalg.norm(dx, axis=-1) / np.linalg.norm(dy)
+            self.near(call("correlation", x, y, (-1,)), r, x.dtype)
+            self.near(call("covariance", x, x, (-1,), 1.0), np.var(wide(x), -1, ddof=1), x.dtype)
+        table = draw("f8", 300, 2, 300)
+        self.near(call("covariance", table, table, Keep((2, 0)), 0.0), table.var((0, 2), keepdims=True), "f8")
+        self.near(call("weighted_mean", np.append(y, np.inf), np.ones(1), None), np.inf, "f8")
+
+
+class Usage(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_int64) for name in ("used", "buffers", "pooled", "free", "peak", "requests")
+    )
+
+
+TYPES["kiln_memory_usage"] = (Usage, unchanged)
+
+
+class Scratch(Case):
+    def within(self, times, name, *arguments):
+        """The pool starts empty and keeps what a call frees, so what it gains is all that the call took."""
+        given = [
+            kiln.array(x) if isinstance(x, np.ndarray) else Array() if x is ... else x for x in arguments
+        ]
+        device = kiln.get_device()
+        kiln.device_empty_pool(device)
+        before = kiln.device_memory(device).used
+        results = [
+            getattr(kiln, name)(*given),
+            *(x for x, y in zip(given, arguments, strict=True) if y is ...),
+        ]
+        returned = sum(kiln.numpy(x).nbytes for x in results if isinstance(x, Array))
+        after = kiln.device_memory(device)
+        operands = returned + sum(x.nbytes for x in arguments if isinstance(x, np.ndarray))
+        with self.subTest(name):
+            self.assertLessEqual(after.used + after.pooled - before - returned, times * operands)
+
+    def test_factorisations(self):
+        a, b = draw("f4", 300, 300), draw("f4", 300)
+        self.within(2, "svd", a, 0, ..., ..., ...)
+        self.within(2, "qr", a, 0, ..., ...)
+        self.within(2, "lu", a, ..., ..., ...)
+        self.within(2, "eigh", a, 0, ...)
+        self.within(2, "solve", a, b)
+        self.within(2, "inverse", a)
+        self.within(2, "matrix_rank", a, -1.0)
+        self.within(4, "pinv", a, -1.0)  # an exception that the manual states
+        for matrix in (a, a[:, :50], draw("f4", 300, 900)):
+            self.within(2, "lstsq", matrix, b, -1.0)
+
+    def test_filters_and_layers(self):
+        image = draw("f8", 400, 400)
+        for window in ((3, 3), (6, 7), (301,)):
+            self.within(2, "median_filter", image, window, 1)
+        self.within(2, "convolve", image, draw("f8", 9, 9), 1)
+        self.within(3, "convolve", image, draw("f8", 31, 31), 1)  # through the FFT: the other exception
+        for stride in (1, 2):
+            x, w, g = (
+                draw("f8", 1, 8, 160, 160),
+                draw("f8", 4, 8, 5, 5),
+                draw("f8", 1, 4, *[160 // stride] * 2),
+            )
+            options = LayerOptions((stride, stride), (2, 2))
+            self.within(2, "conv_layer", x, w, options)
+            self.within(2, "conv_layer_input_gradient", g, w, x.shape, options)
+            self.within(2, "conv_layer_weight_gradient", g, x, w.shape, options)
+
+    def test_transforms_and_statistics(self):
+        x = draw("c8", 400, 400)
+        self.within(2, "fft", x.ravel(), None)
+        self.within(2, "fft", x, (0,))
+        self.within(2, "irfft", x, None, 0)
+        self.within(2, "cov", x, 1.0)
+        self.within(2, "median", x.real, (1,))
+        self.within(2, "median", x.real, (0,))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/median_filter.c \
 	lib/ops/numerics/moments.c \
 	lib/ops/numerics/norm.c \
+	lib/ops/numerics/pieces.c lib/ops/numerics/pieces.h \
 	lib/ops/numerics/problem.c lib/ops/numerics/problem.h \
 	lib/ops/numerics/proofs.c lib/ops/numerics/proofs.h \
 	lib/ops/numerics/quantile.c \

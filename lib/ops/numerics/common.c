@@ -6,9 +6,6 @@
 
 #include <stdlib.h>
 
-/* Intermediates of one piece: large enough that a piece's launches cost nothing, on a GPU too. */
-#define PIECE_BYTES (64.0 * 1024 * 1024)
-
 bool kiln_both_usable(const char *operation, const kiln_array *a, const kiln_array *b)
 {
     const kiln_node *first = kiln_handle_peek(operation, a);
@@ -142,6 +139,15 @@ kiln_array *kiln_stored(kiln_array *array)
     return kiln_eval(array) == KILN_OK ? array : NULL;
 }
 
+kiln_status kiln_holds(const kiln_array *condition, bool *everywhere)
+{
+    int64_t all = 0;
+    kiln_status status =
+        kiln_item_i64(kiln_size(condition) == 1 ? condition : kiln_all(condition, KILN_ALL), &all);
+    *everywhere = all != 0;
+    return status;
+}
+
 kiln_device *kiln_host_for(const char *operation, const kiln_device *device)
 {
     static _Atomic(kiln_device *) host;
@@ -152,27 +158,4 @@ kiln_device *kiln_host_for(const char *operation, const kiln_device *device)
         kiln_fail(KILN_ERROR_UNSUPPORTED, "%s on %s needs the cpu plugin: %s", operation, device->info.name,
                   kiln_failure_message());
     return host;
-}
-
-kiln_array *kiln_in_pieces(int64_t length, double bytes_each, int axis, kiln_piece_maker *make,
-                           const void *context)
-{
-    if (length < 2 || (double)length * bytes_each <= PIECE_BYTES)
-        return make(context, 0, length);
-    int64_t step = kiln_larger((int64_t)(PIECE_BYTES / bytes_each), 1);
-    const kiln_array **pieces = calloc((size_t)(length / step + 1), sizeof(const kiln_array *));
-    if (!pieces) {
-        kiln_fail_memory();
-        return NULL;
-    }
-    size_t count = 0;
-    for (int64_t start = 0; start < length && (count == 0 || pieces[count - 1]); start += step) {
-        kiln_scope *scope = kiln_scope_open();
-        kiln_array *piece = make(context, start, kiln_lesser(start + step, length));
-        /* A view of a larger intermediate would keep all of it alive. */
-        pieces[count++] = kiln_scope_return(scope, kiln_contiguous(piece));
-    }
-    kiln_array *joined = kiln_concatenate(count, pieces, axis);
-    free(pieces);
-    return joined;
 }

@@ -28,6 +28,12 @@ static inline bool kiln_is_complex(const kiln_array *array)
     return kiln_dtype_is(kiln_dtype_of(array), KILN_CLASS_COMPLEX);
 }
 
+static inline kiln_array *kiln_squared_magnitude(const kiln_array *x)
+{
+    return kiln_is_complex(x) ? kiln_add(kiln_square(kiln_real(x)), kiln_square(kiln_imag(x)))
+                              : kiln_square(x);
+}
+
 static inline int64_t kiln_lesser(int64_t a, int64_t b)
 {
     return a < b ? a : b;
@@ -74,13 +80,10 @@ void *kiln_download(const kiln_array *array);
 /* The array, evaluated. */
 kiln_array *kiln_stored(kiln_array *array);
 
+/* Evaluates a condition, and finds whether every element of it is true. */
+kiln_status kiln_holds(const kiln_array *condition, bool *everywhere);
+
 /* The CPU's device, for work that `device` leaves to the host; the trace says so. NULL with an error. */
 kiln_device *kiln_host_for(const char *operation, const kiln_device *device);
-
-/* Calls `make` for consecutive ranges of `length` positions and joins its results along `axis`. A position
- * needs `bytes_each` of intermediates, and the ranges are short enough to keep those bounded. */
-typedef kiln_array *kiln_piece_maker(const void *context, int64_t start, int64_t stop);
-kiln_array *kiln_in_pieces(int64_t length, double bytes_each, int axis, kiln_piece_maker *make,
-                           const void *context);
 
 #endif

@@ -1,6 +1,7 @@
 /* LU, QR and Cholesky factors, and determinants. */
 #include "ops/numerics/problem.h"
 
+#include <complex.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -102,39 +103,62 @@ static kiln_array *signed_diagonal(const kiln_problem *p)
     kiln_lu_parts lu = kiln_problem_lu(p);
     kiln_array *diagonal = kiln_diagonal(lu.packed, 0);
     kiln_array *stayed = kiln_equal(lu.pivots, kiln_add(kiln_positions_along(lu.pivots, -1), 1));
-    return kiln_stored(kiln_where(stayed, diagonal, kiln_negative(diagonal)));
-}
-
-static kiln_array *sign_of_product(const kiln_array *diagonal)
-{
-    return kiln_prod(kiln_sign(diagonal), KILN_AXIS(-1));
-}
-
-static kiln_array *logarithm_of_product(const kiln_array *diagonal)
-{
-    return kiln_sum(kiln_log(kiln_abs(diagonal)), KILN_AXIS(-1));
+    return kiln_where(stayed, diagonal, kiln_negative(diagonal));
 }
 
 kiln_array *kiln_slogdet(const kiln_array *a, kiln_array **sign)
 {
     kiln_problem p = kiln_problem_open("slogdet", a, NULL, KILN_SQUARE);
-    kiln_array *diagonal = signed_diagonal(&p);
-    return kiln_problem_return(&p, logarithm_of_product(diagonal), sign_of_product(diagonal), sign);
+    kiln_array *diagonal = kiln_stored(signed_diagonal(&p));
+    return kiln_problem_return(&p, kiln_sum(kiln_log(kiln_abs(diagonal)), KILN_AXIS(-1)),
+                               kiln_prod(kiln_sign(diagonal), KILN_AXIS(-1)), sign);
 }
 
-/* The plain product is the more exact, but can leave the type's range on the way to a result within it. No
- * partial product does if the logarithms' magnitudes add up to less than that of the range. */
+/* Brings a number to a size from which no product leaves the range, and counts the powers of two that it
+ * took. */
+static double complex moderated(double complex z, int64_t *exponent)
+{
+    double size = fabs(creal(z)) > fabs(cimag(z)) ? fabs(creal(z)) : fabs(cimag(z));
+    if ((size > 0x1p-500 && size < 0x1p500) || !isfinite(size))
+        return z;
+    int shift = 0;
+    (void)frexp(size, &shift);
+    *exponent += shift;
+    return __builtin_complex(ldexp(creal(z), -shift), ldexp(cimag(z), -shift));
+}
+
+/* A plain product can leave the type's range on the way to a result within it. `parts` is 2 for complex
+ * factors. */
+static void multiply_out(const double *factors, int64_t count, int parts, double *result)
+{
+    double complex product = 1;
+    int64_t exponent = 0;
+    for (int64_t i = 0; i < count; i++, factors += parts) {
+        double complex z = moderated(__builtin_complex(factors[0], parts == 2 ? factors[1] : 0.), &exponent);
+        product = moderated(parts == 2 ? product * z : creal(product) * creal(z), &exponent);
+    }
+    for (int part = 0; part < parts; part++) {
+        double value = part ? cimag(product) : creal(product);
+        result[part] = exponent ? scalbln(value, exponent) : value;
+    }
+}
+
 kiln_array *kiln_det(const kiln_array *a)
 {
-    enum { SINGLE_RANGE = 87, DOUBLE_RANGE = 708 };
     kiln_problem p = kiln_problem_open("det", a, NULL, KILN_SQUARE);
-    kiln_array *diagonal = signed_diagonal(&p);
-    kiln_array *reach = kiln_sum(kiln_abs(kiln_log(kiln_abs(diagonal))), KILN_AXIS(-1));
-    kiln_array *safe = kiln_less(reach, kiln_dtype_part(p.dtype) == KILN_F32 ? SINGLE_RANGE : DOUBLE_RANGE);
-    kiln_array *result =
-        kiln_where(safe, kiln_prod(diagonal, KILN_AXIS(-1)),
-                   kiln_mul(sign_of_product(diagonal), kiln_exp(logarithm_of_product(diagonal))));
-    return kiln_problem_return(&p, result, NULL, NULL);
+    kiln_dtype wide = kiln_promote(p.dtype, KILN_F64);
+    int parts = wide == KILN_C128 ? 2 : 1;
+    int64_t count = kiln_shape_count(&p.batch);
+    double *factors = kiln_download(kiln_cast(signed_diagonal(&p), wide));
+    double *products = factors ? calloc((size_t)count + 1, kiln_dtype_size(wide)) : NULL;
+    if (factors && !products)
+        kiln_fail_memory();
+    for (int64_t i = 0; products && i < count; i++)
+        multiply_out(factors + i * p.rows * parts, p.rows, parts, products + i * parts);
+    kiln_array *result = products ? kiln_upload_beside(p.a, products, wide, p.batch) : NULL;
+    free(products);
+    free(factors);
+    return kiln_problem_return(&p, kiln_cast(result, p.dtype), NULL, NULL);
 }
 
 kiln_array *kiln_problem_qr(const kiln_problem *p, kiln_array **tau)

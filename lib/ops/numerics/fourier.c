@@ -5,6 +5,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum {
+    /* The host's library has vectors and threads only across lines, and needs this many to fill a vector. */
+    FEWEST_VECTOR_LINES = 8,
+    /* From this length on, that repays the passes which make many lines of one. */
+    LEAST_TABLED_LENGTH = 1 << 15
+};
+
 /* A transform over the last `rank` axes. */
 typedef struct transform {
     const char *operation;
@@ -111,12 +118,49 @@ static kiln_array *real_through_complex(const transform *t, const kiln_array *x)
     return kiln_real(call_library(&whole, kiln_concatenate(KILN_ARRAYS(x, reflected(t, negative)), -1)));
 }
 
+/* The number of rows, if a transform is better made as those of a table's columns and rows; otherwise 0. */
+static int64_t table_height(const transform *t, const kiln_array *x)
+{
+    int64_t n = t->last_length;
+    if (t->rank > 1 || is_real_kind(t->kind) || n < LEAST_TABLED_LENGTH ||
+        kiln_size(x) / n >= FEWEST_VECTOR_LINES || !kiln_device_of(x)->info.host_memory)
+        return 0;
+    for (int64_t height = (int64_t)sqrt((double)n); height >= FEWEST_VECTOR_LINES; height--)
+        if (n % height == 0)
+            return height;
+    return 0;
+}
+
+/* Cooley and Tukey's step: the columns are transformed, each element is turned, and the rows are transformed.
+ */
+static kiln_array *as_table(const transform *t, const kiln_array *x, int64_t height)
+{
+    int64_t n = t->last_length;
+    transform columns = *t, rows = *t;
+    columns.last_length = height;
+    columns.scale = 1;
+    rows.last_length = n / height;
+    kiln_scope *scope = kiln_scope_open();
+    kiln_array *table = kiln_reshape(x, KILN_SHAPE(kiln_size(x) / n, height, n / height));
+    table = kiln_swap_axes(call_library(&columns, kiln_swap_axes(table, 1, 2)), 1, 2);
+    kiln_array *steps = kiln_mul(kiln_cast(kiln_positions_along(table, 1), KILN_F64),
+                                 kiln_cast(kiln_positions_along(table, 2), KILN_F64));
+    kiln_array *angle = kiln_mul(kiln_where(kiln_greater(steps, n / 2), kiln_sub(steps, n), steps),
+                                 (t->kind == KILN_FFT_FORWARD ? -2 * M_PI : 2 * M_PI) / (double)n);
+    kiln_array *turn = kiln_cast(kiln_complex(kiln_cos(angle), kiln_sin(angle)), kiln_dtype_of(x));
+    table = kiln_scope_return(scope, call_library(&rows, kiln_mul(table, turn)));
+    return kiln_reshape(kiln_contiguous(kiln_swap_axes(table, 1, 2)), kiln_shape_of(x));
+}
+
 static kiln_array *transform_few_axes(const transform *t, const kiln_array *x)
 {
     if (!x)
         return NULL;
     if (is_real_kind(t->kind) && (!t->library.real || t->last_length == 1))
         return real_through_complex(t, x);
+    int64_t height = table_height(t, x);
+    if (height > 0)
+        return as_table(t, x, height);
     bool on_host = kiln_device_of(x)->info.host_memory;
     return call_library(t, t->kind == KILN_FFT_REAL_INVERSE && !on_host ? made_symmetric(t, x) : x);
 }

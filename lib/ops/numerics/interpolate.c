@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* For fewer places than this, the further launches of a merge cost more than a search for each. */
+enum { LEAST_MERGED_LENGTH = 1 << 13 };
+
 typedef struct sampler {
     const kiln_array *array;
     kiln_axes axes;
@@ -124,10 +127,29 @@ kiln_array *kiln_interpolate(const kiln_array *array, kiln_axes axes, const kiln
     return kiln_scope_return(scope, kiln_cast(result, kiln_dtype_fractional(node->dtype)));
 }
 
+/* How many knots lie at or below each element. For a long ascending `x` it is quicker to seek the knots in
+ * it, and count them on the way; on the host it costs next to nothing to find out. */
+static kiln_array *knots_passed(const kiln_array *x, const kiln_array *knots, int64_t count)
+{
+    const kiln_node *node = kiln_handle_peek("interp", x);
+    bool ascends = false;
+    if (node && kiln_node_is_stored(node) && node->device->info.host_memory && node->shape.rank == 1 &&
+        node->count >= LEAST_MERGED_LENGTH && node->count >= count &&
+        kiln_holds(kiln_less_equal(kiln_range_along(x, 0, 0, node->count - 1),
+                                   kiln_range_along(x, 0, 1, node->count)),
+                   &ascends) != KILN_OK)
+        return NULL;
+    if (!ascends)
+        return kiln_searchsorted(knots, x, KILN_RIGHT);
+    kiln_array *marks = kiln_scatter(kiln_full_beside(x, 0, KILN_I64, KILN_SHAPE(node->count + 1)),
+                                     KILN_INDEX(kiln_searchsorted(x, knots, KILN_LEFT)), 1, KILN_SUM);
+    return kiln_cumsum(kiln_range_along(marks, 0, 0, node->count), 0);
+}
+
 static kiln_array *polyline(const kiln_array *x, const kiln_array *knots, const kiln_array *values,
                             int64_t count)
 {
-    kiln_array *next = kiln_searchsorted(knots, x, KILN_RIGHT);
+    kiln_array *next = knots_passed(x, knots, count);
     kiln_array *low = kiln_maximum(kiln_sub(next, 1), 0), *high = kiln_minimum(next, count - 1);
     kiln_array *start = kiln_take(knots, low, 0);
     kiln_array *t = kiln_div(kiln_sub(x, start), kiln_sub(kiln_take(knots, high, 0), start));

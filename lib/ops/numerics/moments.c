@@ -1,11 +1,12 @@
 /* Weighted moments, covariance and correlation. Each subtracts the mean before it multiplies. */
 #include "ops/numerics/common.h"
 
-static kiln_array *squared_magnitude(const kiln_array *x)
-{
-    return kiln_is_complex(x) ? kiln_add(kiln_square(kiln_real(x)), kiln_square(kiln_imag(x)))
-                              : kiln_square(x);
-}
+enum {
+    /* From this many elements for each result, passes no longer find them in a core's cache. */
+    LEAST_LONG_COUNT = 1 << 16,
+    /* The mean of this many lies within a fraction of a deviation of the true one. */
+    SAMPLE_COUNT = 256
+};
 
 /* With equal weights for NULL. */
 static kiln_array *mean_of(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
@@ -14,8 +15,17 @@ static kiln_array *mean_of(const kiln_array *x, const kiln_array *weights, kiln_
                    : kiln_mean(x, axes);
 }
 
-/* Under a large offset the mean's rounding error can exceed the spread. The distances from it are exact,
- * though, and their own mean is that error. */
+/* Under a large offset the distances from a rounded mean are exact, and their own mean is its error. */
+static kiln_array *refined_mean(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
+{
+    kiln_array *rough = mean_of(x, weights, KILN_KEEP(axes));
+    kiln_array *base = kiln_where(kiln_isfinite(rough), rough, 0);
+    kiln_array *rest = mean_of(kiln_sub(x, base), weights, axes);
+    return rest ? kiln_add(kiln_reshape(base, kiln_shape_of(rest)), rest) : NULL;
+}
+
+/* Even the refined mean can be further from the true one than the spread, so it is subtracted in two parts.
+ */
 static kiln_array *centred(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
 {
     kiln_array *distance = kiln_sub(x, mean_of(x, weights, KILN_KEEP(axes)));
@@ -34,6 +44,7 @@ static kiln_array *within_one(kiln_array *r)
 typedef struct pair {
     kiln_array *x, *y;
     kiln_dtype dtype; /* of a mean */
+    kiln_axes axes;   /* spelled out */
     double count;     /* of the elements that go into each result */
 } pair;
 
@@ -52,6 +63,7 @@ static pair pair_of(const char *operation, const kiln_array *x, const kiln_array
         kiln_axes_spell_out(operation, shape.rank, &axes) != KILN_OK)
         return (pair){0};
     pair both = {.dtype = kiln_dtype_fractional(kiln_promote(kiln_dtype_of(x), kiln_dtype_of(y))),
+                 .axes = axes,
                  .count = 1};
     both.x = stretched(x, both.dtype, &shape);
     both.y = stretched(y, both.dtype, &shape);
@@ -73,24 +85,121 @@ static pair with_weights(const char *operation, const kiln_array *array, const k
     return pair_of(operation, array, weights, axes);
 }
 
+/* Long sums are bound by memory, and on the host it costs nothing to look at a result. So there one pass
+ * takes the distances from the mean of a sample, and the usual passes follow only if that proves too far from
+ * the true mean. */
+static bool suits_one_pass(const pair *p)
+{
+    return p->x && p->y && p->count >= LEAST_LONG_COUNT && kiln_device_of(p->x)->info.host_memory;
+}
+
+/* Evenly spread over the axes, by odd steps, which keep clear of the commonest periods. */
+static kiln_array *sample_of(const pair *p, const kiln_array *x)
+{
+    kiln_index index = {.count = kiln_rank(x)};
+    for (int axis = 0; axis < index.count; axis++)
+        index.item[axis] = KILN_WHOLE;
+    int64_t excess = (int64_t)p->count / SAMPLE_COUNT;
+    for (int i = 0; i < p->axes.count; i++) {
+        int64_t step = kiln_lesser(kiln_larger(excess, 1), kiln_length(x, p->axes.axis[i]));
+        index.item[p->axes.axis[i]] = KILN_STEP(0, KILN_OPEN, step | 1);
+        excess /= step;
+    }
+    return kiln_slice(x, index);
+}
+
+typedef struct estimate {
+    kiln_array *centre, *distance; /* the sample's mean, and each element's distance from it */
+    kiln_array *drift;             /* from there to the true mean */
+    kiln_array *squares;           /* the weighted sum of squared distances from the true mean */
+    kiln_array *sound;             /* whether that lost at most a bit */
+} estimate;
+
+static estimate estimate_of(const pair *p, const kiln_array *x, const kiln_array *weights)
+{
+    estimate e = {.centre = kiln_stored(refined_mean(sample_of(p, x), weights ? sample_of(p, weights) : NULL,
+                                                     KILN_KEEP(p->axes)))};
+    e.distance = kiln_sub(x, e.centre);
+    kiln_array *each = kiln_squared_magnitude(e.distance);
+    kiln_array *squares = kiln_sum(weights ? kiln_mul(each, weights) : each, p->axes);
+    kiln_array *sum = kiln_sum(weights ? kiln_mul(e.distance, weights) : e.distance, p->axes);
+    e.drift = weights ? kiln_div(sum, kiln_sum(weights, p->axes)) : kiln_div(sum, p->count);
+    kiln_array *excess = kiln_real(kiln_mul(sum, kiln_conj(e.drift)));
+    e.squares = kiln_sub(squares, excess);
+    e.sound = kiln_logical_and(kiln_isfinite(squares), kiln_less_equal(kiln_abs(excess), e.squares));
+    return e;
+}
+
+/* Evaluates the result together with its condition. False if it must be computed in the usual way. */
+static bool settles(kiln_array **result, const kiln_array *sound)
+{
+    bool holds = false;
+    if (kiln_eval(*result, sound) == KILN_OK && kiln_holds(sound, &holds) == KILN_OK)
+        return holds;
+    *result = NULL;
+    return true;
+}
+
+static kiln_array *weighted_mean(const pair *p)
+{
+    if (suits_one_pass(p)) {
+        estimate e = estimate_of(p, p->x, p->y);
+        kiln_array *mean = e.drift ? kiln_add(kiln_reshape(e.centre, kiln_shape_of(e.drift)), e.drift) : NULL;
+        if (settles(&mean, e.sound))
+            return mean;
+    }
+    return p->y ? refined_mean(p->x, p->y, p->axes) : NULL;
+}
+
 kiln_array *kiln_weighted_mean(const kiln_array *array, const kiln_array *weights, kiln_axes axes)
 {
     kiln_scope *scope = kiln_scope_open();
     pair p = with_weights("weighted_mean", array, weights, axes);
-    kiln_array *rough = mean_of(p.x, p.y, KILN_KEEP(axes));
-    kiln_array *base = kiln_where(kiln_isfinite(rough), rough, 0);
-    kiln_array *rest = mean_of(kiln_sub(p.x, base), p.y, axes);
-    kiln_array *mean = p.y ? kiln_add(kiln_reshape(base, kiln_shape_of(rest)), rest) : NULL;
-    return kiln_scope_return(scope, kiln_cast(mean, p.dtype));
+    return kiln_scope_return(scope, kiln_cast(weighted_mean(&p), p.dtype));
+}
+
+static kiln_array *weighted_var(const pair *p, double ddof)
+{
+    kiln_array *freedom = kiln_maximum(kiln_sub(kiln_sum(p->y, p->axes), ddof), 0);
+    if (suits_one_pass(p)) {
+        estimate e = estimate_of(p, p->x, p->y);
+        kiln_array *variance = kiln_div(e.squares, freedom);
+        if (settles(&variance, e.sound))
+            return variance;
+    }
+    return kiln_div(kiln_sum(kiln_mul(kiln_squared_magnitude(centred(p->x, p->y, p->axes)), p->y), p->axes),
+                    freedom);
 }
 
 kiln_array *kiln_weighted_var(const kiln_array *array, const kiln_array *weights, kiln_axes axes, double ddof)
 {
     kiln_scope *scope = kiln_scope_open();
     pair p = with_weights("weighted_var", array, weights, axes);
-    kiln_array *squares = kiln_sum(kiln_mul(squared_magnitude(centred(p.x, p.y, axes)), p.y), axes);
-    kiln_array *variance = kiln_div(squares, kiln_maximum(kiln_sub(kiln_sum(p.y, axes), ddof), 0));
-    return kiln_scope_return(scope, kiln_cast(variance, kiln_dtype_part(p.dtype)));
+    return kiln_scope_return(scope, kiln_cast(weighted_var(&p, ddof), kiln_dtype_part(p.dtype)));
+}
+
+static kiln_array *sum_of_products(const pair *p, const kiln_array *x, const kiln_array *y)
+{
+    return kiln_sum(kiln_mul(x, kiln_conj(y)), p->axes);
+}
+
+/* The sum of the products of the distances from the means; if `relative`, over the lengths of those. */
+static kiln_array *joint_scatter(const pair *p, bool relative)
+{
+    if (suits_one_pass(p)) {
+        estimate x = estimate_of(p, p->x, NULL), y = estimate_of(p, p->y, NULL);
+        kiln_array *sum = kiln_sub(sum_of_products(p, x.distance, y.distance),
+                                   kiln_mul(kiln_mul(x.drift, kiln_conj(y.drift)), p->count));
+        sum = relative ? kiln_div(sum, kiln_mul(kiln_sqrt(x.squares), kiln_sqrt(y.squares))) : sum;
+        if (settles(&sum, kiln_logical_and(x.sound, y.sound)))
+            return sum;
+    }
+    kiln_array *x = centred(p->x, NULL, p->axes), *y = centred(p->y, NULL, p->axes),
+               *sum = sum_of_products(p, x, y);
+    if (!relative)
+        return sum;
+    return kiln_div(sum, kiln_mul(kiln_sqrt(kiln_sum(kiln_squared_magnitude(x), p->axes)),
+                                  kiln_sqrt(kiln_sum(kiln_squared_magnitude(y), p->axes))));
 }
 
 static double degrees_of_freedom(double count, double ddof)
@@ -102,8 +211,7 @@ kiln_array *kiln_covariance(const kiln_array *x, const kiln_array *y, kiln_axes 
 {
     kiln_scope *scope = kiln_scope_open();
     pair p = pair_of("covariance", x, y, axes);
-    kiln_array *products =
-        kiln_sum(kiln_mul(centred(p.x, NULL, axes), kiln_conj(centred(p.y, NULL, axes))), axes);
+    kiln_array *products = joint_scatter(&p, false);
     return kiln_scope_return(scope,
                              kiln_cast(kiln_div(products, degrees_of_freedom(p.count, ddof)), p.dtype));
 }
@@ -112,11 +220,7 @@ kiln_array *kiln_correlation(const kiln_array *x, const kiln_array *y, kiln_axes
 {
     kiln_scope *scope = kiln_scope_open();
     pair p = pair_of("correlation", x, y, axes);
-    kiln_array *dx = centred(p.x, NULL, axes), *dy = centred(p.y, NULL, axes);
-    kiln_array *spread = kiln_mul(kiln_sqrt(kiln_sum(squared_magnitude(dx), axes)),
-                                  kiln_sqrt(kiln_sum(squared_magnitude(dy), axes)));
-    kiln_array *r = kiln_div(kiln_sum(kiln_mul(dx, kiln_conj(dy)), axes), spread);
-    return kiln_scope_return(scope, kiln_cast(within_one(r), p.dtype));
+    return kiln_scope_return(scope, kiln_cast(within_one(joint_scatter(&p, true)), p.dtype));
 }
 
 /* The sums of products of each pair of centred rows. */

@@ -193,7 +193,7 @@ static kiln_status submit(kiln_device *device, kiln_factor_job *job)
 
 kiln_array *kiln_problem_run(const kiln_problem *p, kiln_factor_job job, kiln_factor_arrays arrays)
 {
-    bool solves = job.routine == KILN_GETRS || job.routine == KILN_TRSM;
+    bool solves = job.routine == KILN_GETRS || job.routine == KILN_TRSM || job.routine == KILN_GELSD;
     bool has_vectors = job.routine == KILN_GESVD && job.width > 0;
     if (!arrays.a || (!arrays.values && job.routine != KILN_POTRF && job.routine != KILN_TRSM) ||
         (!arrays.b && (solves || has_vectors)) || (!arrays.c && has_vectors))

@@ -1,8 +1,7 @@
 /* Medians and quantiles, read from rows that are in order at the places that matter. */
-#include "ops/numerics/common.h"
+#include "ops/numerics/pieces.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* From this length on, one row is narrowed down by a sample before it is sorted. */
 enum { LEAST_SAMPLED_LENGTH = 1 << 16 };
@@ -63,17 +62,28 @@ static kiln_array *column(const kiln_array *sorted, int64_t position)
 /* `sorted` holds each row's sorted elements from place `first` on, and ends with a NaN if the row has one. */
 static kiln_array *quantile_of_sorted(const rows *r, const kiln_array *sorted, int64_t first, double fraction)
 {
-    if (!sorted || r->length == 0)
-        return kiln_full_beside(sorted, NAN, r->dtype, r->shape);
+    if (r->length == 0)
+        return kiln_full_beside(sorted, NAN, r->dtype, KILN_SHAPE(r->count, 1));
     double place = fraction * (double)(r->length - 1);
     int64_t below = (int64_t)place, last = kiln_length(sorted, 1) - 1;
     kiln_array *t =
         kiln_full_beside(sorted, place - (double)below, kiln_dtype_working(r->dtype), KILN_SCALAR);
     kiln_array *value =
         between(r, column(sorted, below - first), column(sorted, kiln_lesser(below - first + 1, last)), t);
-    value = kiln_where(kiln_isnan(column(sorted, last)), NAN, value);
-    /* Stored now, so that the sorted copy can go. */
-    return kiln_stored(kiln_reshape(kiln_cast(value, r->dtype), r->shape));
+    return kiln_where(kiln_isnan(column(sorted, last)), NAN, value);
+}
+
+/* NaN sorts last, so each row has its own place among the numbers before it. */
+static kiln_array *quantile_of_numbers(const rows *r, const kiln_array *sorted, double fraction)
+{
+    kiln_array *last =
+        kiln_maximum(kiln_sub(r->length - 1, kiln_count(kiln_isnan(sorted), KILN_KEEP(KILN_AXIS(1)))), 0);
+    kiln_array *place =
+        kiln_mul(kiln_cast(last, kiln_device_of(r->values)->info.has_f64 ? KILN_F64 : KILN_F32), fraction);
+    kiln_array *below = kiln_minimum(kiln_cast(place, KILN_I64), last);
+    return between(r, kiln_take_along_axis(sorted, below, 1),
+                   kiln_take_along_axis(sorted, kiln_minimum(kiln_add(below, 1), last), 1),
+                   kiln_sub(place, kiln_floor(place)));
 }
 
 /* Floyd and Rivest's selection. A sorted sample gives two values that the quantile all but surely lies
@@ -102,72 +112,87 @@ static kiln_array *narrowed(const rows *r, double fraction, int64_t *first)
     return r->values;
 }
 
-static kiln_array *quantile(const char *operation, const kiln_array *array, double fraction, kiln_axes axes)
+typedef struct request {
+    size_t count;
+    const double *fractions;
+    bool skips_nan;
+    bool stacked; /* the result has an axis for the fractions */
+    rows rows;
+    kiln_array *result; /* (rows, count) */
+} request;
+
+static kiln_status answer_rows(void *context, const kiln_box *box)
+{
+    const request *q = context;
+    rows r = q->rows;
+    r.count = box->shape.size[0];
+    r.values = kiln_range_along(r.values, 0, box->first[0], box->first[0] + r.count);
+    if (!r.values)
+        return kiln_failure_code();
+    int64_t first = 0;
+    bool sampled = q->count == 1 && !q->skips_nan && r.count == 1 && r.length >= LEAST_SAMPLED_LENGTH;
+    kiln_array *sorted =
+        kiln_sort(sampled ? narrowed(&r, q->fractions[0], &first) : r.values, 1, KILN_ASCENDING);
+    kiln_status status = sorted ? KILN_OK : kiln_failure_code();
+    for (size_t i = 0; i < q->count && status == KILN_OK; i++) {
+        kiln_box place = {{box->first[0], (int64_t)i}, KILN_SHAPE(r.count, 1)};
+        status = kiln_fill(kiln_box_of(q->result, &place),
+                           q->skips_nan ? quantile_of_numbers(&r, sorted, q->fractions[i])
+                                        : quantile_of_sorted(&r, sorted, first, q->fractions[i]));
+    }
+    return status;
+}
+
+static kiln_array *answer(request *q)
+{
+    const rows *r = &q->rows;
+    kiln_array *table = kiln_blank_beside(r->values, r->dtype, KILN_SHAPE((int64_t)q->count, r->count));
+    q->result = kiln_transpose(table);
+    if (!q->result)
+        return NULL;
+    /* A row is copied and sorted, in keys of at least 32 bits. */
+    double key_bytes = (double)kiln_larger((int64_t)kiln_dtype_size(kiln_dtype_of(r->values)), 4);
+    kiln_pieces pieces = {.device = kiln_device_of(table),
+                          .space = KILN_SHAPE(r->count),
+                          .bytes_each = 2 * key_bytes * (double)r->length,
+                          .operand_bytes = kiln_bytes_of(r->values)};
+    kiln_shape shape = q->stacked ? KILN_SHAPE((int64_t)q->count) : KILN_SCALAR;
+    for (int axis = 0; axis < r->shape.rank; axis++)
+        shape = kiln_shape_with(shape, r->shape.size[axis]);
+    return kiln_in_pieces(&pieces, answer_rows, q) == KILN_OK ? kiln_reshape(table, shape) : NULL;
+}
+
+static kiln_array *quantiles(const char *operation, const kiln_array *array, kiln_axes axes, request *q)
 {
     kiln_scope *scope = kiln_scope_open();
-    rows r = rows_of(operation, array, axes, 1, &fraction);
-    int64_t first = 0;
-    kiln_array *candidates =
-        r.count == 1 && r.length >= LEAST_SAMPLED_LENGTH ? narrowed(&r, fraction, &first) : r.values;
-    return kiln_scope_return(
-        scope, quantile_of_sorted(&r, kiln_sort(candidates, 1, KILN_ASCENDING), first, fraction));
+    q->rows = rows_of(operation, array, axes, q->count, q->fractions);
+    q->skips_nan &= q->rows.length > 0 && kiln_dtype_is(kiln_dtype_of(array), KILN_CLASS_FLOAT);
+    return kiln_scope_return(scope, answer(q));
 }
 
 kiln_array *kiln_median(const kiln_array *array, kiln_axes axes)
 {
-    return quantile("median", array, 0.5, axes);
+    return quantiles("median", array, axes, &(request){1, .fractions = &(double){0.5}});
 }
 
 kiln_array *kiln_quantile(const kiln_array *array, double fraction, kiln_axes axes)
 {
-    return quantile("quantile", array, fraction, axes);
+    return quantiles("quantile", array, axes, &(request){1, .fractions = &fraction});
 }
 
 kiln_array *kiln_quantiles(const kiln_array *array, size_t count, const double *fractions, kiln_axes axes)
 {
     if (count == 0)
         return KILN_REFUSE(KILN_ERROR_ARGUMENT, "quantiles: needs at least one fraction");
-    const kiln_array **each = calloc(count, sizeof(const kiln_array *));
-    if (!each) {
-        kiln_fail_memory();
-        return NULL;
-    }
-    kiln_scope *scope = kiln_scope_open();
-    rows r = rows_of("quantiles", array, axes, count, fractions);
-    kiln_array *sorted = kiln_sort(r.values, 1, KILN_ASCENDING);
-    for (size_t i = 0; sorted && i < count; i++)
-        each[i] = quantile_of_sorted(&r, sorted, 0, fractions[i]);
-    kiln_array *result = kiln_scope_return(scope, kiln_stack(count, each, 0));
-    free(each);
-    return result;
-}
-
-/* NaN sorts last, so each row has its own place among the numbers before it. */
-static kiln_array *quantile_of_numbers(const char *operation, const kiln_array *array, double fraction,
-                                       kiln_axes axes)
-{
-    if (kiln_size(array) <= 0 || !kiln_dtype_is(kiln_dtype_of(array), KILN_CLASS_FLOAT))
-        return quantile(operation, array, fraction, axes);
-    kiln_scope *scope = kiln_scope_open();
-    rows r = rows_of(operation, array, axes, 1, &fraction);
-    kiln_array *sorted = kiln_sort(r.values, 1, KILN_ASCENDING);
-    kiln_array *last =
-        kiln_maximum(kiln_sub(r.length - 1, kiln_count(kiln_isnan(sorted), KILN_KEEP(KILN_AXIS(1)))), 0);
-    kiln_array *place =
-        kiln_mul(kiln_cast(last, kiln_device_of(array)->info.has_f64 ? KILN_F64 : KILN_F32), fraction);
-    kiln_array *below = kiln_minimum(kiln_cast(place, KILN_I64), last);
-    kiln_array *value = between(&r, kiln_take_along_axis(sorted, below, 1),
-                                kiln_take_along_axis(sorted, kiln_minimum(kiln_add(below, 1), last), 1),
-                                kiln_sub(place, kiln_floor(place)));
-    return kiln_scope_return(scope, kiln_stored(kiln_reshape(kiln_cast(value, r.dtype), r.shape)));
+    return quantiles("quantiles", array, axes, &(request){count, fractions, .stacked = true});
 }
 
 kiln_array *kiln_nanmedian(const kiln_array *array, kiln_axes axes)
 {
-    return quantile_of_numbers("nanmedian", array, 0.5, axes);
+    return quantiles("nanmedian", array, axes, &(request){1, &(double){0.5}, .skips_nan = true});
 }
 
 kiln_array *kiln_nanquantile(const kiln_array *array, double fraction, kiln_axes axes)
 {
-    return quantile_of_numbers("nanquantile", array, fraction, axes);
+    return quantiles("nanquantile", array, axes, &(request){1, &fraction, .skips_nan = true});
 }

@@ -69,6 +69,18 @@ static kiln_array *as_columns(const kiln_problem *p)
     return kiln_contiguous(kiln_transposed(p->a));
 }
 
+/* Real rows are the columns of the transpose, which the jobs can undo for nothing. */
+static kiln_array *as_triangle(const kiln_problem *p, size_t count, kiln_factor_job *jobs)
+{
+    if (!p->a || kiln_is_complex(p->a) || !kiln_node_is_contiguous(kiln_handle_peek(p->operation, p->a)))
+        return as_columns(p);
+    for (size_t i = 0; i < count; i++) {
+        jobs[i].upper = !jobs[i].upper;
+        jobs[i].adjoint = !jobs[i].adjoint;
+    }
+    return kiln_contiguous(p->a);
+}
+
 static kiln_array *pivots_from_one(const kiln_problem *p, const kiln_array *pivots)
 {
     if (!p->a || !kiln_pivots_fit(p->operation, pivots, p->rows))
@@ -97,7 +109,7 @@ kiln_array *kiln_solve_triangular(const kiln_array *a, const kiln_array *b, kiln
     kiln_problem p = kiln_problem_open(operation, known ? a : NULL, b, KILN_SQUARE | KILN_WITH_RIGHT_SIDE);
     kiln_factor_job job = {
         .routine = KILN_TRSM, .upper = triangle == KILN_UPPER, .unit = diagonal == KILN_UNIT_DIAGONAL};
-    return substitute(&p, job.unit || has_full_diagonal(&p) ? as_columns(&p) : NULL, NULL, 1, &job);
+    return substitute(&p, job.unit || has_full_diagonal(&p) ? as_triangle(&p, 1, &job) : NULL, NULL, 1, &job);
 }
 
 kiln_array *kiln_cholesky_solve(const kiln_array *factor, kiln_triangle triangle, const kiln_array *b)
@@ -106,7 +118,7 @@ kiln_array *kiln_cholesky_solve(const kiln_array *factor, kiln_triangle triangle
          upper = triangle == KILN_UPPER;
     kiln_problem p =
         kiln_problem_open("cholesky_solve", known ? factor : NULL, b, KILN_SQUARE | KILN_WITH_RIGHT_SIDE);
-    const kiln_factor_job jobs[] = {{.routine = KILN_TRSM, .upper = upper, .adjoint = upper},
-                                    {.routine = KILN_TRSM, .upper = upper, .adjoint = !upper}};
-    return substitute(&p, has_full_diagonal(&p) ? as_columns(&p) : NULL, NULL, 2, jobs);
+    kiln_factor_job jobs[] = {{.routine = KILN_TRSM, .upper = upper, .adjoint = upper},
+                              {.routine = KILN_TRSM, .upper = upper, .adjoint = !upper}};
+    return substitute(&p, has_full_diagonal(&p) ? as_triangle(&p, 2, jobs) : NULL, NULL, 2, jobs);
 }

@@ -8,10 +8,12 @@
 /* On anything else the iterations may not end, and LAPACK may print. */
 static bool is_finite(const kiln_problem *p, const kiln_array *matrices)
 {
-    int64_t finite = 0;
-    if (kiln_item_i64(kiln_all(kiln_isfinite(matrices), KILN_ALL), &finite) == KILN_OK && !finite)
+    bool finite = false;
+    kiln_scope *scope = kiln_scope_open();
+    if (kiln_holds(kiln_isfinite(matrices), &finite) == KILN_OK && !finite)
         kiln_fail(KILN_ERROR_NUMERIC, "%s: the matrix holds a NaN or an infinity", p->operation);
-    return finite != 0;
+    kiln_scope_close(scope);
+    return finite;
 }
 
 static bool converged(const kiln_problem *p, const kiln_array *info)
@@ -25,8 +27,8 @@ kiln_svd_parts kiln_problem_svd(const kiln_problem *p, bool vectors, kiln_basis 
 {
     bool wide = p->rows < p->columns;
     int64_t longer = kiln_larger(p->rows, p->columns), width = basis == KILN_FULL ? longer : p->least;
-    kiln_factor_arrays arrays = {.a = kiln_column_major(wide ? kiln_transposed(p->a) : p->a)};
-    if (!arrays.a || !is_finite(p, arrays.a))
+    kiln_array *copy = kiln_column_major(wide ? kiln_transposed(p->a) : p->a);
+    if (!copy || !is_finite(p, copy))
         return (kiln_svd_parts){0};
     kiln_array *s = kiln_problem_allocate(p, kiln_dtype_part(p->dtype), kiln_shape_with(p->batch, p->least));
     kiln_array *left = NULL, *right = NULL;
@@ -37,10 +39,10 @@ kiln_svd_parts kiln_problem_svd(const kiln_problem *p, bool vectors, kiln_basis 
         right = kiln_problem_allocate(p, p->dtype,
                                       kiln_shape_with(kiln_shape_with(p->batch, p->least), p->least));
     }
-    arrays = (kiln_factor_arrays){arrays.a, left, right, s};
-    if (!converged(
-            p, kiln_problem_run(
-                   p, (kiln_factor_job){.routine = KILN_GESVD, .width = vectors ? (int)width : 0}, arrays)))
+    kiln_factor_job job = {.routine = KILN_GESVD, .width = vectors ? (int)width : 0};
+    kiln_array *info = kiln_problem_run(p, job, (kiln_factor_arrays){copy, left, right, s});
+    kiln_release(copy);
+    if (!converged(p, info))
         return (kiln_svd_parts){0};
     if (wide || !vectors)
         return (kiln_svd_parts){right, s, left};
@@ -70,16 +72,19 @@ kiln_array *kiln_eigh(const kiln_array *a, kiln_triangle triangle, kiln_array **
     return kiln_problem_return(&p, found ? values : NULL, kiln_transposed(packed), vectors);
 }
 
+static double or_default(const kiln_problem *p, double cutoff)
+{
+    double epsilon = kiln_dtype_part(p->dtype) == KILN_F32 ? FLT_EPSILON : DBL_EPSILON;
+    return cutoff < 0 ? (double)kiln_larger(p->rows, p->columns) * epsilon : cutoff;
+}
+
 /* Which singular values exceed `cutoff` times the largest. */
 static kiln_array *significant(const kiln_problem *p, const kiln_array *s, double cutoff)
 {
     if (isnan(cutoff))
         return KILN_REFUSE(KILN_ERROR_ARGUMENT,
                            "%s: the cutoff is NaN; pass a number, or KILN_DEFAULT_CUTOFF", p->operation);
-    if (cutoff < 0)
-        cutoff = (double)kiln_larger(p->rows, p->columns) *
-                 (kiln_dtype_part(p->dtype) == KILN_F32 ? FLT_EPSILON : DBL_EPSILON);
-    return kiln_greater(s, kiln_mul(kiln_range_along(s, -1, 0, 1), cutoff));
+    return kiln_greater(s, kiln_mul(kiln_range_along(s, -1, 0, 1), or_default(p, cutoff)));
 }
 
 /* v diag(1 / s) x, with zero for the singular values that do not count. */
@@ -111,13 +116,47 @@ static kiln_problem shortened(const kiln_problem *p)
     return square;
 }
 
+static kiln_array *through_vectors(const kiln_problem *p, double cutoff)
+{
+    kiln_problem reduced = shortened(p);
+    kiln_svd_parts svd = kiln_problem_svd(&reduced, true, KILN_THIN);
+    return kiln_stored(undo_scaling(p, &svd, kiln_matmul(kiln_adjoint(svd.u), reduced.b), cutoff));
+}
+
+/* The host's LAPACK has a routine that never forms the vectors. It reads no other cutoffs than these as they
+ * are meant, and scales all right sides by the largest element. */
+static bool suits_routine(const kiln_problem *p, double cutoff)
+{
+    if (!p->a || !kiln_device_of(p->a)->info.host_memory || !(cutoff > 0 && cutoff < 1) ||
+        kiln_size(p->a) == 0 || kiln_size(p->b) == 0)
+        return false;
+    kiln_shape batch = kiln_shape_leading(kiln_shape_of(p->b), 2);
+    bool finite = false;
+    return kiln_shape_count(&batch) == kiln_shape_count(&p->batch) &&
+           kiln_holds(kiln_isfinite(p->b), &finite) == KILN_OK && finite;
+}
+
+static kiln_array *by_routine(const kiln_problem *p, double cutoff)
+{
+    kiln_factor_arrays arrays = {.a = kiln_column_major(p->a)};
+    if (!arrays.a || !is_finite(p, arrays.a))
+        return NULL;
+    arrays.b = kiln_column_major(kiln_range_along(p->b, -2, 0, kiln_larger(p->rows, p->columns)));
+    arrays.values = kiln_problem_allocate(p, kiln_dtype_part(p->dtype), kiln_shape_with(p->batch, p->least));
+    if (!converged(p,
+                   kiln_problem_run(p, (kiln_factor_job){.routine = KILN_GELSD, .cutoff = cutoff}, arrays)))
+        return NULL;
+    kiln_array *x = kiln_range_along(kiln_transposed(arrays.b), -2, 0, p->columns);
+    /* A view would keep the longer right sides alive. */
+    return p->rows > p->columns ? kiln_result(kiln_eval_copy(kiln_handle_node(p->operation, x))) : x;
+}
+
 kiln_array *kiln_lstsq(const kiln_array *a, const kiln_array *b, double cutoff)
 {
-    kiln_problem p = kiln_problem_open("lstsq", a, b, KILN_WITH_RIGHT_SIDE), reduced = shortened(&p);
-    kiln_svd_parts svd = kiln_problem_svd(&reduced, true, KILN_THIN);
-    kiln_array *x = undo_scaling(&p, &svd, kiln_matmul(kiln_adjoint(svd.u), reduced.b), cutoff);
-    return kiln_problem_return(&p, kiln_stored(p.b_is_vector ? kiln_squeeze(x, KILN_AXIS(-1)) : x), NULL,
-                               NULL);
+    kiln_problem p = kiln_problem_open("lstsq", a, b, KILN_WITH_RIGHT_SIDE);
+    cutoff = or_default(&p, cutoff);
+    kiln_array *x = suits_routine(&p, cutoff) ? by_routine(&p, cutoff) : through_vectors(&p, cutoff);
+    return kiln_problem_return(&p, p.b_is_vector ? kiln_squeeze(x, KILN_AXIS(-1)) : x, NULL, NULL);
 }
 
 kiln_array *kiln_pinv(const kiln_array *a, double cutoff)
