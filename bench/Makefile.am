@@ -27,7 +27,21 @@ bench_kiln_sweep_SOURCES = $(bench_twin) bench/sweep.c bench/sweep.def
 bench_kiln_sweep_CPPFLAGS = $(af_cppflags)
 bench_kiln_sweep_LDADD = $(af_libs) $(program_libs)
 
-bench_scripts = $(wildcard $(addprefix $(srcdir)/bench/,*.py driver/*.py peers/*.py))
+# The numerical functions one by one. It links the libraries that Kiln only loads, so it is built on request.
+EXTRA_PROGRAMS += bench/kiln-numerics
+bench_kiln_numerics_SOURCES = bench/numerics/main.c bench/numerics/calls.h bench/numerics/native.c \
+	bench/numerics/libaf.c bench/numerics/bare.c bench/numerics/bare_fft.cpp bench/numerics/bare_fft.h \
+	bench/arrayfire/expression.c bench/inputs.c bench/measure.c bench/workloads.c bench/fields.c
+bench_kiln_numerics_CPPFLAGS = $(af_cppflags) -DKILN_POCKETFFT_HEADER='<$(POCKETFFT_HEADER)>'
+bench_kiln_numerics_CXXFLAGS = $(AM_CXXFLAGS) -std=gnu++14
+if X86_64
+bench_kiln_numerics_CXXFLAGS += -mavx2
+endif
+$(bench_kiln_numerics_OBJECTS): override CXXFLAGS += -O3
+bench_kiln_numerics_LDADD = $(af_libs) $(program_libs) -lopenblas
+$(bench_kiln_numerics_OBJECTS): | $(plugin_LTLIBRARIES)
+
+bench_scripts = $(wildcard $(addprefix $(srcdir)/bench/,*.py driver/*.py numerics/*.py peers/*.py))
 EXTRA_DIST += $(bench_scripts) bench/requirements.txt
 
 PEERS = $(abs_builddir)/peers
@@ -48,8 +62,12 @@ bench-figures:
 bench-sweep: bench/kiln-sweep $(PEERS)/bin/python
 	'$(PEERS)/bin/python' $(srcdir)/bench/sweep.py --program bench/kiln-sweep $(BENCH_FLAGS)
 
+bench-numerics: bench/kiln-numerics $(PEERS)/bin/python
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=$(srcdir)/bench '$(PEERS)/bin/python' -B -m numerics \
+	--program bench/kiln-numerics $(BENCH_FLAGS)
+
 bench-startup: $(bench_programs)
 	python3 $(srcdir)/bench/startup.py --programs bench --json bench/startup.json $(BENCH_FLAGS)
 
-CLEANFILES += bench/results.json bench/startup.json bench/peers.log
-.PHONY: bench bench-figures bench-sweep bench-startup
+CLEANFILES += bench/results.json bench/startup.json bench/peers.log bench/kiln-numerics
+.PHONY: bench bench-numerics bench-figures bench-sweep bench-startup
