@@ -131,6 +131,20 @@ class Signal(Case):
         for method in (1, 2):
             self.near(call("convolve_with", x, w, ConvolveOptions(0, method, 0, 3)), wanted, "f8")
 
+    def test_long_signals_go_in_blocks(self):
+        for dtype, taps in (("f4", 100), ("c16", 257), ("i4", 60)):
+            x, w = draw(dtype, 2, 17001), draw(dtype, 3, 1, taps)
+            for mode, name in ((0, "full"), (1, "same"), (3, "valid")):
+                wanted = [[signal.convolve(wide(row), f[0], name, "direct") for row in x] for f in w]
+                self.near(call("convolve_with", x, w, ConvolveOptions(mode, 2, 0, 1)), wanted, dtype)
+        x, w = draw("f8", 9001), draw("f8", 200)
+        for edge, name in enumerate(EDGES):
+            self.near(
+                call("convolve_with", x, w, ConvolveOptions(2, 2, edge)),
+                ndimage.convolve(x, w, mode=name),
+                "f8",
+            )
+
     def test_a_filter_longer_than_the_signal(self):
         x, w = draw("f8", 3), draw("f8", 70)
         for method in (1, 2):

@@ -1,4 +1,5 @@
 /* Convolution and correlation: as a sum over windows, which fuses, or through the FFT. */
+#include "kernel/counting.h"
 #include "ops/numerics/fourier.h"
 #include "ops/numerics/window.h"
 
@@ -11,7 +12,13 @@ enum {
     /* Three transforms of n points cost as much as this many times n log2 n direct products, plus their
      * set-up. */
     PRODUCTS_PER_BUTTERFLY = 12,
-    PRODUCTS_PER_SET_UP = 1 << 20
+    PRODUCTS_PER_SET_UP = 1 << 20,
+    /* A long signal is transformed in blocks, which stay in the cache and fill vectors and threads. They
+     * overlap by the filter, so each is several filters long. */
+    PRODUCTS_PER_BLOCK_BUTTERFLY = 6,
+    FILTERS_PER_BLOCK = 4,
+    SHORTEST_BLOCK = 1024,
+    FEWEST_BLOCKS = 8
 };
 
 typedef struct convolution {
@@ -115,6 +122,36 @@ static kiln_array *by_transform(const convolution *c)
     return kiln_scope_return(scope, whole ? kiln_round(result) : result);
 }
 
+/* 0 if the signal is better transformed whole. */
+static int64_t block_length(const convolution *c)
+{
+    int64_t length = SHORTEST_BLOCK, taps = c->window.taps[0], longest = c->window.count[0] / FEWEST_BLOCKS;
+    while (length / FILTERS_PER_BLOCK < taps && length <= longest)
+        length *= 2;
+    return c->window.rank == 1 && c->batch.rank + 2 <= KILN_MAX_RANK && length <= longest ? length : 0;
+}
+
+/* Overlap-save: the valid parts of the blocks follow one another. */
+static kiln_array *by_blocks(const convolution *c)
+{
+    int64_t length = block_length(c), count = c->window.count[0];
+    if (length == 0)
+        return by_transform(c);
+    kiln_window blocks = c->window;
+    blocks.taps[0] = length;
+    blocks.stride[0] = length - c->window.taps[0] + 1;
+    blocks.count[0] = kiln_divide_up(count, blocks.stride[0]);
+    convolution each = {c->operation, .filter = kiln_expand_dims(c->filter, -2),
+                        .window = kiln_window_of_rank(1, KILN_PAD_ZERO)};
+    each.signal = kiln_swap_axes(
+        kiln_window_unfold(c->operation, kiln_window_cover(c->signal, &blocks), &blocks), -1, -2);
+    each.window.taps[0] = c->window.taps[0];
+    each.window.count[0] = blocks.stride[0];
+    kiln_array *parts = each.signal && each.filter ? kiln_contiguous(by_transform(&each)) : NULL;
+    return kiln_range_along(
+        kiln_reshape(parts, kiln_shape_with(c->batch, blocks.count[0] * blocks.stride[0])), -1, 0, count);
+}
+
 static bool favours_transform(const convolution *c)
 {
     int64_t taps = kiln_window_taps(&c->window);
@@ -124,8 +161,11 @@ static bool favours_transform(const convolution *c)
     double points = 1, batches = (double)kiln_shape_count(&c->batch);
     for (int i = 0; i < lengths.rank; i++)
         points *= (double)lengths.size[i];
+    int64_t block = block_length(c);
+    double each =
+        block ? PRODUCTS_PER_BLOCK_BUTTERFLY * log2((double)block) : PRODUCTS_PER_BUTTERFLY * log2(points);
     return batches * (double)kiln_window_count(&c->window) * (double)taps >
-               batches * PRODUCTS_PER_BUTTERFLY * points * log2(points) + PRODUCTS_PER_SET_UP &&
+               batches * points * each + PRODUCTS_PER_SET_UP &&
            kiln_fft_is_available(kiln_device_of(c->signal));
 }
 
@@ -185,7 +225,7 @@ static kiln_array *convolve(const char *operation, const kiln_array *signal, con
     bool transformed = c.signal && c.filter &&
                        (options->method == KILN_CONVOLVE_AUTO ? favours_transform(&c)
                                                               : options->method == KILN_CONVOLVE_FFT);
-    return kiln_scope_return(scope, kiln_cast(transformed ? by_transform(&c) : directly(&c), dtype));
+    return kiln_scope_return(scope, kiln_cast(transformed ? by_blocks(&c) : directly(&c), dtype));
 }
 
 kiln_array *kiln_convolve_with(const kiln_array *signal, const kiln_array *filter,
