@@ -39,8 +39,10 @@ static bool is_read_by_arithmetic(const kiln_draft *draft, int step)
  * plainest operations on them. */
 static bool may_be_narrow(const kiln_sketch *sketch, int axis)
 {
+    enum { FEWEST_FOLDED = 64 }; /* fewer would leave most lanes idle, and those must still be folded */
     const kiln_draft *draft = &sketch->draft;
-    bool plain = sketch->walk->device->info.dialect == KILN_DIALECT_HOST && !draft->inner;
+    bool plain = sketch->walk->device->info.dialect == KILN_DIALECT_HOST && !draft->last_part &&
+                 draft->extent[axis] >= (draft->inner ? FEWEST_FOLDED : 0);
     for (const kiln_draft_step *step = draft->steps; plain && step < draft->steps + draft->count; step++)
         plain = kiln_dtypes[step->type].size < 4 && (step->stride[axis] == 0 || step->stride[axis] == 1) &&
                 (step->kind != KILN_STEP_APPLY || kiln_ops[step->op].cost == 1);
@@ -163,9 +165,22 @@ int kiln_choose_lanes(kiln_sketch *sketch)
     return best;
 }
 
+/* Comparing and choosing takes twice as long as adding, and so twice the accumulators, if the registers hold
+ * them. */
+static bool compares(const kiln_sketch *sketch)
+{
+    for (const kiln_draft_step *step = sketch->draft.steps; step < sketch->draft.steps + sketch->draft.count;
+         step++)
+        if (step->kind == KILN_STEP_SEARCH ||
+            (step->kind == KILN_STEP_REDUCE && kiln_dtype_is(step->type, KILN_CLASS_FLOAT) &&
+             (step->op == KILN_OP_MAXIMUM || step->op == KILN_OP_MINIMUM)))
+            return sketch->walk->device->info.vector_bytes >= 64;
+    return false;
+}
+
 static int64_t cpu_part(kiln_sketch *sketch)
 {
-    enum { SHORT_ROW = 32 };
+    enum { SHORT_ROW = 32, LONG_ROW = 2048 };
     const kiln_draft *draft = &sketch->draft;
     int64_t length = kiln_draft_points(draft, draft->inner);
     if (sketch->form.layout != KILN_LAYOUT_ALONG)
@@ -174,6 +189,8 @@ static int64_t cpu_part(kiln_sketch *sketch)
     int each_pass = sketch->reductions / sketch->form.passes;
     bool brief = length <= SHORT_ROW && draft->extent[0] > 1;
     sketch->form.accumulators = brief || each_pass > 4 ? 1 : each_pass > 2 ? 2 : 4;
+    if (sketch->reductions == 1 && compares(sketch) && (length >= LONG_ROW || draft->extent[0] == 1))
+        sketch->form.accumulators = 8;
     /* Short rows leave lanes idle, and the busy ones add more terms. */
     int64_t idle = kiln_divide_up(sketch->form.lanes, draft->extent[draft->axes - 1]);
     return length > CPU_LONGEST_ROW / idle ? CPU_ROW_PART / idle : 0;
@@ -307,6 +324,7 @@ static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *ker
         (!queued && latency_of(kernel) < LONG_CHAIN))
         return 1;
     int abreast = sketch->walk->device->info.vector_bytes >= 64 ? 4 : 2;
+    abreast = kernel->accumulators > abreast ? kernel->accumulators : abreast;
     while (abreast > 1 && kiln_innermost_cycles(sketch) * abreast > MOST_CYCLES)
         abreast /= 2;
     return (uint8_t)abreast;
