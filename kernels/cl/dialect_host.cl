@@ -18,6 +18,7 @@ typedef double f64;
 #define WORDS(type) const type *__restrict words, i64 GROUP, i64 GROUPS
 #define WORD(index) words->at[index]
 #define PREFETCH(p) __builtin_prefetch(p)
+#define PREFETCH_FAR(p) __builtin_prefetch(p, 0, 2)
 #define UNROLLED _Pragma("GCC unroll 16")
 
 #define DECLARE_VECTOR(t) typedef t VEC(t) __attribute__((vector_size(LANES * sizeof(t))));

@@ -56,6 +56,10 @@ typedef double f64;
 #define LOAD_VECTOR(p) UNALIGNED return *(GLOBAL const loose *)p;
 #define STORE_VECTOR(p, v) UNALIGNED *(GLOBAL loose *)p = v;
 #define STREAM(p, v) __builtin_nontemporal_store(v, (GLOBAL V *)(p))
+#if defined(__x86_64__) || defined(__aarch64__)
+#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))
+#define PREFETCH_FAR(p) __builtin_prefetch((const void *)(size_t)(p), 0, 2)
+#endif
 #else
 #define LOAD_VECTOR(p) return CAT(vload, LANES)(0, p);
 #define STORE_VECTOR(p, v) CAT(vstore, LANES)(v, 0, p);

@@ -196,7 +196,10 @@ SELDOM void FN(stage)(V *tile, i32 pitch, GLOBAL const T *p, i64 stride, i32 row
         for (i32 r = 0; r < rows; r += LANES) {
             V block[LANES];
             if (c + LANES <= columns && r + LANES <= rows)
-                UNROLLED for (i32 i = 0; i < LANES; i++) block[i] = FN(load)(p + (c + i) * stride + r);
+                UNROLLED for (i32 i = 0; i < LANES; i++) {
+                    block[i] = FN(load)(p + (c + i) * stride + r);
+                    PREFETCH_FAR(p + (c + i + 32) * stride + r + LANES / 2);
+                }
             else
                 UNROLLED for (i32 i = 0; i < LANES; i++) block[i] = FN(load_some)(p + LEAST(c + i, columns - 1) * stride + r, 1, LEAST(rows - r, LANES));
 #define LOW(j) (j & d ? LANE(T, b, j ^ d) : LANE(T, a, j))
@@ -211,6 +214,12 @@ SELDOM void FN(stage)(V *tile, i32 pitch, GLOBAL const T *p, i64 stride, i32 row
 #undef HIGH
             UNROLLED for (i32 i = 0; i < LANES; i++) tile[(r + i) * pitch + c / LANES] = block[i];
         }
+}
+
+INLINE V FN(load_staged)(const V *row, i64 column)
+{
+    typedef V within_row __attribute__((aligned(sizeof(T))));
+    return *(const within_row *)((const T *)row + column);
 }
 
 /* Writes the chosen lanes, and nothing past them, and returns their number. */

@@ -47,6 +47,7 @@
 #endif
 #ifndef PREFETCH
 #define PREFETCH(p)
+#define PREFETCH_FAR(p)
 #endif
 #ifndef END_STREAMS
 #define END_STREAMS

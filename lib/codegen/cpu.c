@@ -52,14 +52,6 @@ static void emit_run(kiln_emitter *e, int pass, const char *first, const char *e
     kiln_emit_close(e);
 }
 
-static bool has_stage(const kiln_kernel *kernel)
-{
-    for (int s = 0; s < kernel->step_count; s++)
-        if (kernel->steps[s].staged)
-            return true;
-    return false;
-}
-
 static void emit_stages(kiln_emitter *e)
 {
     int column = e->kernel->outer - 1;
@@ -68,7 +60,7 @@ static void emit_stages(kiln_emitter *e)
         if (!step->staged)
             continue;
         kiln_phrase vector = kiln_emit_vector(e, step->type);
-        kiln_emit_line(e, "%s tile%d[%d * LANES];", vector.text, s, KILN_STAGE_HEIGHT * KILN_STAGE_WIDTH);
+        kiln_emit_line(e, "%s tile%d[%d * LANES + 1];", vector.text, s, KILN_STAGE_HEIGHT * KILN_STAGE_WIDTH);
         kiln_emit_open(e, "/* from the tile's corner */");
         kiln_emit_line(e, "const idx i%d = top, i%d = begin;", column - 1, column);
         kiln_emit_line(e, "stage_%s(tile%d, %d, %s, s%d, (i32)(bottom - top), (i32)(end - begin));",
@@ -83,9 +75,10 @@ static void emit_elementwise(kiln_emitter *e)
     int a = kernel->outer - 1, last = kernel->step_count - 1;
     kiln_emit_open(e, "for (idx i%d = begin; i%d < end;)", a, a);
     kiln_emit_line(e, "i32 n = (i32)LEAST(end - i%d, LANES);", a);
-    if (kernel->steps[last].stride[a] == KILN_STRIDE_UNIT && !has_stage(kernel))
-        kiln_emit_line(e, "if (end - i%d >= %d * LANES) n -= (i32)((u64)(%s) / sizeof *p%d %% LANES);", a,
-                       ALIGNED_RUN_VECTORS, kiln_emit_address(e, last).text, last);
+    if (kernel->steps[last].stride[a] == KILN_STRIDE_UNIT)
+        kiln_emit_line(e, "if (%send - i%d >= %d * LANES) n -= (i32)((u64)(%s) / sizeof *p%d %% LANES);",
+                       kiln_kernel_stages(kernel) ? "streaming && " : "", a, ALIGNED_RUN_VECTORS,
+                       kiln_emit_address(e, last).text, last);
     kiln_emit_open(e, "if (n == LANES)");
     kiln_emit_line(e, "idx stop = end, turn = 0;");
     emit_whole_vectors(e, 0, NULL);

@@ -163,7 +163,7 @@ static bool gathers_at_random(const kiln_kernel *kernel)
     return false;
 }
 
-/* For the runs that a processor does not foresee: a tile of columns leaps from row to row, and reads at
+/* For the runs that a processor does not foresee: a tile leaps from row to row, and reads at
  * random hide the runs among them. */
 static void prefetch(kiln_emitter *e, const kiln_step *step, const char *address)
 {
@@ -173,6 +173,8 @@ static void prefetch(kiln_emitter *e, const kiln_step *step, const char *address
         return;
     if (e->kernel->layout == KILN_LAYOUT_COLUMNS && down > 0)
         kiln_emit_line(e, "PREFETCH(%s + s%d);", address, down);
+    else if (kiln_kernel_stages(e->kernel))
+        kiln_emit_line(e, "PREFETCH_FAR(%s + %d * LANES);", address, KILN_STAGE_WIDTH);
     else if (e->fill == KILN_FILL_ALL && gathers_at_random(e->kernel))
         kiln_emit_line(e, "PREFETCH(%s + %d);", address, BYTES_AHEAD / kiln_dtypes[step->type].size);
 }
@@ -338,8 +340,9 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
         return kiln_step_position(e, s);
     case KILN_STEP_LOAD:
         if (step->staged)
-            return kiln_phrase_of("tile%d[(i%d - top) * %d + (u64)(i%d - begin) / LANES]", s,
-                                  e->kernel->outer - 2, KILN_STAGE_WIDTH, e->kernel->outer - 1);
+            return kiln_phrase_of("load_staged_%s(tile%d + (i%d - top) * %d, i%d - begin)",
+                                  kiln_emit_vector(e, step->type).text, s, e->kernel->outer - 2,
+                                  KILN_STAGE_WIDTH, e->kernel->outer - 1);
         return load(e, s);
     case KILN_STEP_APPLY:
         if (e->fill == KILN_FILL_ALL && kiln_step_recalls(e, s))

@@ -18,6 +18,14 @@ static inline kiln_dtype kiln_step_in_memory(const kiln_step *step)
     return step->type == KILN_BOOL ? KILN_U8 : step->type;
 }
 
+static inline bool kiln_kernel_stages(const kiln_kernel *kernel)
+{
+    for (int s = 0; s < kernel->step_count; s++)
+        if (kernel->steps[s].staged)
+            return true;
+    return false;
+}
+
 /* The store that fills the gaps of this one, as the other part of a complex number does; or -1. */
 int kiln_step_partner(const kiln_emitter *e, const kiln_step *step);
 
