@@ -80,6 +80,11 @@ trial_dist() {
     cp build/kiln-*.tar.gz /exchange/kiln.tar.gz
 }
 
+trial_distcheck() {
+    enter_clone /root/kiln
+    make -C build -j "$(nproc)" "$@" distcheck
+}
+
 trial_tarball() {
     apt_get install gcc libc6-dev make pkgconf libffi-dev libxxhash-dev opencl-c-headers
     ! command -v autoconf automake || fail "this root has Autotools"

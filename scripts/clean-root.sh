@@ -14,8 +14,10 @@ Usage: sudo scripts/clean-root.sh [--mirror URL] FOLDER [STEP ...] [VARIABLE=VAL
   tarball   Make the tarball, then the same from it in a root with no Autotools
   packages  Build the Debian packages, and check them with lintian and for size
   install   Install those in a new root, run the program on the CPU and on OpenCL, and remove them
+  distcheck make distcheck in the clone, with the packages that the step check installed
 
-With no step named, all run in that order. The roots are made in FOLDER by debootstrap and kept, so that a later
+With no step named, all but the last run in that order.
+The roots are made in FOLDER by debootstrap and kept, so that a later
 run can go on from any step. The mirror is by default the one that apt uses here. The variables are passed to make,
 such as CFLAGS=-O0 for speed; the packages take only DEB_BUILD_OPTIONS, from the environment.
 END
@@ -65,7 +67,7 @@ while [ $# != 0 ]; do
     case $1 in
     -h | --help) usage && exit ;;
     --mirror) mirror=${2:?--mirror needs a URL} && shift ;;
-    demo | check | clone | tarball | packages | install) steps+=("$1") ;;
+    demo | check | clone | tarball | packages | install | distcheck) steps+=("$1") ;;
     [A-Za-z]*=*) variables+=("$1") ;;
     *) [[ -z $folder && $1 != -* ]] || fail "\"$1\" is no step; see --help" && folder=$1 ;;
     esac
