@@ -1,6 +1,6 @@
 /* Results that ArrayFire computes at the call, such as reductions and random numbers, and that no later call
- * has read. They wait, to fuse with their reader. But programs count on af_sync to finish them, and on their
- * operands being freed, so the few that wait are listed. */
+ * has read. They wait, to fuse with their reader. But programs count on af_sync to finish them, so they are
+ * listed, and a full list is started. */
 #include "convention.h"
 
 #include <pthread.h>

@@ -120,10 +120,9 @@ kiln_af_cell *kiln_af_give_cell(af_array *out, const kiln_af_form *form)
     return GIVEN(out) && !kiln_af_refused() ? hand_out(out, cell_new(form)) : NULL;
 }
 
-/* A handle to the array that outlives the call. One that reads lent memory must not wait, or share it. */
-static kiln_array *kept(const kiln_array *array)
+/* A value that reads lent memory must not wait, or share it. Consumes the handle, and passes NULL on. */
+static kiln_array *settled(kiln_array *value)
 {
-    kiln_array *value = kiln_retain(array);
     if (!value || !(kiln_af_this_call.met & LENT) ||
         (kiln_unshare(&value) == KILN_OK && kiln_af_wait(kiln_device_of(value))))
         return value;
@@ -131,9 +130,10 @@ static kiln_array *kept(const kiln_array *array)
     return NULL;
 }
 
-static bool give(af_array *out, kiln_array *array, const kiln_af_form *form, bool narrow)
+/* Consumes the handle, which no scope owns. */
+static bool give(af_array *out, kiln_array *value, const kiln_af_form *form, bool narrow)
 {
-    kiln_array *value = kept(array);
+    value = settled(value);
     kiln_af_cell *cell = value ? kiln_af_give_cell(out, form) : NULL;
     if (!cell) {
         kiln_release(value);
@@ -148,9 +148,7 @@ static bool give(af_array *out, kiln_array *array, const kiln_af_form *form, boo
 
 bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *form)
 {
-    bool given = array && give(out, array, form, false);
-    kiln_release(array);
-    return given;
+    return array && give(out, kiln_claim(array), form, false);
 }
 
 bool kiln_af_give(af_array *out, kiln_array *array)
@@ -158,7 +156,7 @@ bool kiln_af_give(af_array *out, kiln_array *array)
     if (!array)
         return false;
     kiln_af_form form = kiln_af_form_of(array);
-    return give(out, array, &form, false);
+    return give(out, kiln_retain(array), &form, false);
 }
 
 bool kiln_af_give_stretched(af_array *out, kiln_array *array, const dim_t *dims)
@@ -166,12 +164,11 @@ bool kiln_af_give_stretched(af_array *out, kiln_array *array, const dim_t *dims)
     if (!array)
         return false;
     kiln_af_form form = kiln_af_form_of(array);
-    if (same_sizes(form.dims, dims))
-        return give(out, array, &form, false);
-    if (!is_ordinary(dims))
+    bool narrow = !same_sizes(form.dims, dims);
+    if (narrow && !is_ordinary(dims))
         return kiln_af_give(out, kiln_broadcast_to(array, shape_from(dims)));
     memcpy(form.dims, dims, sizeof form.dims);
-    return give(out, array, &form, true);
+    return give(out, kiln_retain(array), &form, narrow);
 }
 
 bool kiln_af_give_all(int count, af_array *const *outs, kiln_array *const *arrays)
@@ -212,7 +209,7 @@ kiln_af_cell *kiln_af_detach(af_array array)
     kiln_af_cell *shared = cell_of(array);
     if (!shared || atomic_load(&shared->handles) == 1)
         return shared;
-    kiln_array *value = kept(shared->value);
+    kiln_array *value = settled(kiln_retain(shared->value));
     kiln_af_cell *own = value ? cell_new(&shared->form) : NULL;
     if (!own) {
         kiln_release(value);
@@ -250,7 +247,7 @@ bool kiln_af_store(kiln_af_cell *cell, kiln_array *array)
     kiln_dtype dtype = kiln_dtype_of(array);
     if (cell->traits & LENT && dtype == cell->form.dtype)
         return store_in_loan(cell, array);
-    kiln_array *own = kiln_af_this_call.met & LENT ? kept(array) : array;
+    kiln_array *own = kiln_af_this_call.met & LENT ? settled(kiln_retain(array)) : array;
     bool stored = own && kiln_assign(&variable, own) == KILN_OK;
     if (own != array)
         kiln_release(own);

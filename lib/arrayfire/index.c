@@ -150,12 +150,15 @@ static kiln_array *lone_mask(const kiln_array *x, dim_t ndims, const af_index_t 
 static bool give_selection(af_array *out, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices)
 {
     selection chosen;
+    bool by_arrays = any_array(ndims, indices);
+    if (by_arrays || ndims == 1)
+        with_scope();
     kiln_array *x = value_in(cell), *mask = lone_mask(x, ndims, indices, &(int64_t){0});
     if (mask)
         return kiln_af_give(out, column_of(kiln_filter(x, mask)));
     if (!x || elements_of(cell->form.dims) == 0)
-        return kiln_af_give(out, column_of(x));
-    if (!read_index(&chosen, cell, ndims, indices, any_array(ndims, indices)) ||
+        return with_scope() && kiln_af_give(out, column_of(x));
+    if (!read_index(&chosen, cell, ndims, indices, by_arrays) ||
         !kiln_af_give_formed(out, selected(&chosen), &chosen.form))
         return false;
     if (chosen.arrays > 0 || kiln_af_link(cell_behind(*out), cell, ndims == 1, chosen.subscripts))
@@ -176,12 +179,12 @@ static const af_index_t *as_indices(af_index_t *indices, unsigned ndims, const a
 af_err af_index(af_array *out, af_array in, unsigned ndims, const af_seq *sequences)
 {
     af_index_t indices[AF_MAX_DIMS];
-    return CALL(give_selection(out, cell_of(in), ndims, as_indices(indices, ndims, sequences)));
+    return QUERY(give_selection(out, cell_of(in), ndims, as_indices(indices, ndims, sequences)));
 }
 
 af_err af_index_gen(af_array *out, af_array in, dim_t ndims, const af_index_t *indices)
 {
-    return CALL(give_selection(out, cell_of(in), ndims, indices));
+    return QUERY(give_selection(out, cell_of(in), ndims, indices));
 }
 
 static kiln_array *lookup(kiln_array *x, af_array handle, unsigned dim)

@@ -305,15 +305,20 @@ static bool locate(af_array array, kiln_memory *memory, bool *linear)
     kiln_af_cell *cell = cell_of(array);
     if (!cell || kiln_get_memory(cell->value, memory) != KILN_OK)
         return false;
+    /* A dimension of size 1 has the stride that it has in the parent, if this lies in the parent's memory. */
+    const kiln_af_cell *parent = cell->slice && !cell->slice->flat ? cell->slice->parent : NULL;
+    const kiln_af_cell *whole = parent && memory->stride[axis_of(1)] == parent->form.dims[0] ? parent : cell;
+    int64_t spanned = 1;
     bool ascending = true;
     int64_t next = 1;
     *linear = true;
     for (int axis = AF_MAX_DIMS - 1; axis >= 0; axis--) {
-        if (memory->shape.size[axis] <= 1 || is_empty(cell->value))
-            memory->stride[axis] = next;
-        *linear &= memory->stride[axis] == next;
+        bool unit = memory->shape.size[axis] <= 1 || is_empty(cell->value);
+        memory->stride[axis] = unit ? spanned : memory->stride[axis];
+        *linear &= unit || memory->stride[axis] == next;
         ascending &= axis == axis_of(0) ? memory->stride[axis] == 1 : memory->stride[axis] > 0;
-        next = memory->stride[axis] * memory->shape.size[axis];
+        next *= memory->shape.size[axis];
+        spanned = memory->stride[axis] * whole->form.dims[axis_of(axis)];
     }
     return ascending || (kiln_af_store(cell, kiln_contiguous(cell->value)) && locate(array, memory, linear));
 }
