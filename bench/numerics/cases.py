@@ -137,11 +137,7 @@ CASES = [
     *family(
         "signals",
         ("convolve", [
-<<<<<<< Updated upstream
-            "f32(1000), f32(9)", *each("f32(1000000), f32(#)", 9, 101, 2001), *each("f32(1024, 1024), f32(#, #)", 9, 31),
-=======
             "f32(1000), f32(9)", *each("f32(1000000), f32(#)", 9, 101, 201, 2001), *each("f32(1024, 1024), f32(#, #)", 9, 31),
->>>>>>> Stashed changes
             "f32(100, 100, 100), f32(5, 5, 5)",
         ], {"scipy": "signal.convolve(a, b, 'same')", "scipy overlap-add": "signal.oaconvolve(a, b, 'same')"}),
         ("separable", [f"{image}, f32(9)" for image in IMAGES], {"opencv": "xp.sepFilter2D(a, -1, b[::-1].copy(), b[::-1].copy(), borderType=0)"}),
