@@ -28,7 +28,8 @@ typedef double f64;
 #define AS(t, v) __builtin_convertvector(v, t __attribute__((vector_size(LANES * sizeof(t)))))
 #define BITCAST(t, v) ((VEC(t))(v))
 #define COMPARE(a, relation, b) CONVERT(MASK, (a)relation(b))
-#define CHOOSE(t, a, b) U m = (U)CONVERT(ST, t); return (V)((m & (U)a) | (~m & (U)b));
+/* In the type of a comparison, gcc sees that this is a blend. */
+#define CHOOSE(t, a, b) const VEC(ST) m = CONVERT(ST, t); return (V)((m & (VEC(ST))a) | (~m & (VEC(ST))b));
 #define LOAD_VECTOR(p) V v; __builtin_memcpy(&v, p, sizeof v); return v;
 #define STORE_VECTOR(p, v) __builtin_memcpy(p, &v, sizeof v);
 
@@ -113,12 +114,34 @@ typedef int native_words __attribute__((vector_size(32)));
 typedef int native_ints __attribute__((vector_size(VECTOR_BYTES)));
 typedef long long native_longs __attribute__((vector_size(VECTOR_BYTES)));
 #if VECTOR_BYTES == 64
-#define WIDE_PRODUCT(a, b) (V) __builtin_ia32_pmuludq512_mask((native_ints)(a), (native_ints)(b), (native_longs){0}, -1)
+#define WIDE_PRODUCT(a, b) (U) __builtin_ia32_pmuludq512_mask((native_ints)(a), (native_ints)(b), (native_longs){0}, -1)
 #elif VECTOR_BYTES == 32
-#define WIDE_PRODUCT(a, b) (V) __builtin_ia32_pmuludq256((native_ints)(a), (native_ints)(b))
+#define WIDE_PRODUCT(a, b) (U) __builtin_ia32_pmuludq256((native_ints)(a), (native_ints)(b))
 #else
-#define WIDE_PRODUCT(a, b) (V) __builtin_ia32_pmuludq128((native_ints)(a), (native_ints)(b))
+#define WIDE_PRODUCT(a, b) (U) __builtin_ia32_pmuludq128((native_ints)(a), (native_ints)(b))
 #endif
+#define HIGH_PRODUCT_64(a, b) HIGH_BY_HALVES(WIDE_PRODUCT, a, b)
+#else
+#define HIGH_PRODUCT_64(a, b) HIGH_BY_HALVES(LOWER_PRODUCT, a, b)
+#endif
+
+/* AVX2 shifts narrow lanes only by one count for all. */
+#define SHIFT_ALL(u, v) (WIDTH < 32 ? (u) >> (UT)(v)[0] : (u) >> BITS(v))
+
+/* Narrower integers multiply two at a time, in lanes twice as wide. */
+#define HIGH_PRODUCT(a, b) CAT(HIGH_PRODUCT_, WIDTH)(a, b)
+#define HIGH_IN_PAIRS(pair, product, a, b) ({ \
+    typedef pair pairs __attribute__((vector_size(sizeof(U)))); \
+    const pairs x = (pairs)(a), y = (pairs)(b); \
+    (U)(product(x, y) >> WIDTH | (product(x >> WIDTH, y >> WIDTH) & (pair)~(pair)(UT)-1)); })
+#define MASKED_PRODUCT(x, y) (((x) & (UT)-1) * ((y) & (UT)-1))
+#define HIGH_PRODUCT_8(a, b) HIGH_IN_PAIRS(u16, MASKED_PRODUCT, a, b)
+#define HIGH_PRODUCT_16(a, b) HIGH_IN_PAIRS(u32, MASKED_PRODUCT, a, b)
+#ifdef __AVX2__
+#define EVEN_PRODUCT(x, y) ({ pairs to; __asm__("vpmuludq %2, %1, %0" : "=v"(to) : "v"(x), "v"(y)); to; })
+#define HIGH_PRODUCT_32(a, b) HIGH_IN_PAIRS(u64, EVEN_PRODUCT, a, b)
+#else
+#define HIGH_PRODUCT_32(a, b) HIGH_IN_PAIRS(u64, MASKED_PRODUCT, a, b)
 #endif
 
 /* Kiln's own elementary functions need an fma instruction. Their few others are written for any width of register. */
@@ -132,6 +155,8 @@ typedef long long native_longs __attribute__((vector_size(VECTOR_BYTES)));
 #define QUOTED_(word) #word
 #define QUOTED(word) QUOTED_(word)
 #define INSTRUCTION(name, operands, a, b) ({ V to; __asm__(name QUOTED(PACKED) " " operands : "=v"(to) : "v"(a), "v"(b)); to; })
+#define LESSER(a, b) INSTRUCTION("vmin", "%2, %1, %0", a, b)
+#define GREATER(a, b) INSTRUCTION("vmax", "%2, %1, %0", a, b)
 #define USUAL_ROUNDING 4
 #endif
 #ifdef __AVX512VL__

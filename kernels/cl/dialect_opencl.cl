@@ -71,7 +71,9 @@ typedef double f64;
     (WIDTH == 64 && any(fabs(CONVERT(f64, a)) >= 0x1p53) ? (a) / (b) : CONVERT(T, CONVERT(f64, a) / CONVERT(f64, b)))
 #endif
 
-#if !GPU_SCHEDULE
+#if GPU_SCHEDULE
+#define HIGH_PRODUCT(a, b) mul_hi(a, b)
+#else
 #define ANY(t) any(t)
 #endif
 

@@ -41,18 +41,10 @@ INLINE V FN(fused)(V a, V b, V c)
 #endif
 }
 
-/* The first two give `b` if either is NaN. */
-#ifdef INSTRUCTION
-INLINE V FN(lesser)(V a, V b) { return INSTRUCTION("vmin", "%2, %1, %0", a, b); }
-INLINE V FN(greater_of)(V a, V b) { return INSTRUCTION("vmax", "%2, %1, %0", a, b); }
-INLINE V FN(root)(V a) { return INSTRUCTION("vsqrt", "%1, %0", a, a); }
-#else
-INLINE V FN(lesser)(V a, V b) { return WHEN(a < b, a, b); }
-INLINE V FN(greater_of)(V a, V b) { return WHEN(a > b, a, b); }
 INLINE V FN(root)(V a) { EXACT_1(sqrt) }
-#endif
 
-INLINE V FN(within)(V x, V low, V high) { return FN(lesser)(high, FN(greater_of)(low, x)); }
+/* Keeps a NaN. */
+INLINE V FN(within)(V x, V low, V high) { x = GREATER(low, x); return LESSER(high, x); }
 
 /* Whether every lane of `a` is less than that of `b`, and so none is NaN. */
 INLINE i32 FN(all_less)(V a, V b)

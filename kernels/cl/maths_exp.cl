@@ -53,7 +53,7 @@ INLINE V FN(own_exp2)(V x)
 }
 
 /* 2^-n for a whole n from -64, or once that is lost beside 1, some other such number. */
-INLINE V FN(two_to_minus)(V n) { return FN(two_to)(BITS(ROUNDER - FN(lesser)(n, K(64)))); }
+INLINE V FN(two_to_minus)(V n) { return FN(two_to)(BITS(ROUNDER - LESSER(n, K(64)))); }
 
 INLINE V FN(own_expm1)(V x)
 {
@@ -74,7 +74,7 @@ INLINE V FN(own_tanh)(V x)
     const T terms[] = {0.33333333333333204, -0.02222222222160996, 0.002116402022531539, -0.00021163393227623846,
         2.1187003317306545e-05};
 #endif
-    const V size = FN(lesser)(EXP_LOST, SIZE_OF(x)), rounded = FMA(size, LOG2_E + LOG2_E, ROUNDER);
+    const V size = LESSER(EXP_LOST, SIZE_OF(x)), rounded = FMA(size, LOG2_E + LOG2_E, ROUNDER);
     const V r = FMA(rounded - ROUNDER, K(-0.5f) * LN_2, size), power = FN(two_to)(BITS(rounded));
     const V q = FMA(r * r, POLYNOMIAL(r * r, terms), K(1)), above = FMA(power - K(1), q, FMA(power, r, r));
     return FLIPPED(above / FMA(K(2), q - r, above), SIGN_OF(x));
@@ -93,7 +93,7 @@ INLINE V FN(hyperbolic)(V size, V sign)
         2.5109236156345466e-08};
 #endif
     V rounded;
-    const V r = FN(reduce_ln_2)(FN(lesser)(EXP_REACH, size), &rounded), n = rounded - ROUNDER, square = r * r;
+    const V r = FN(reduce_ln_2)(LESSER(EXP_REACH, size), &rounded), n = rounded - ROUNDER, square = r * r;
     const V other = FN(two_to_minus)(n + n), of_even = FMA(sign, other, K(1)), of_odd = FMA(-sign, other, K(1));
     const V curves = FMA(of_odd * r, POLYNOMIAL(square, odd), of_even * POLYNOMIAL(square, even));
     return FN(scale)(FMA(curves, square, FMA(of_odd, r, of_even)), n - K(1));

@@ -55,8 +55,8 @@ INLINE V FN(log1p_doubled)(V x, V doublings)
 {
     V e;
     const V sum = x + K(1), m = FN(split)(sum, &e);
-    const V lost = FN(lesser)(x - (sum - K(1)), K(1));
-    return FMA(e + doublings, LN_2, FN(small_log1p)(FMA(lost, FN(two_to_minus)(FN(greater_of)(e, K(-64))), m - K(1))));
+    const V lost = LESSER(x - (sum - K(1)), K(1));
+    return FMA(e + doublings, LN_2, FN(small_log1p)(FMA(lost, FN(two_to_minus)(GREATER(e, K(-64))), m - K(1))));
 }
 
 INLINE V FN(own_log1p)(V x) { return FROM_BITS(BITS(FN(log1p_doubled)(x, K(-0.0f))) | SIGN_OF(x)); }
@@ -72,13 +72,13 @@ INLINE V FN(own_asinh)(V x)
 
 INLINE V FN(own_acosh)(V x)
 {
-    const V over = FN(greater_of)(K(-1), x - K(1)), near = over + FN(root)(FMA(over, over, over + over));
+    const V over = GREATER(K(-1), x - K(1)), near = over + FN(root)(FMA(over, over, over + over));
     return FN(log1p_doubled)(WHEN(x < FAR_OUT, near, x), WHEN(x < FAR_OUT, K(0), K(1)));
 }
 
 INLINE V FN(own_atanh)(V x)
 {
-    const V size = FN(lesser)(K(2), SIZE_OF(x));
+    const V size = LESSER(K(2), SIZE_OF(x));
     return FLIPPED(K(0.5f) * FN(log1p_doubled)((size + size) / (K(1) - size), K(-0.0f)), SIGN_OF(x));
 }
 
@@ -130,7 +130,7 @@ INLINE V FN(own_pow)(V x, V y)
     const V size = SIZE_OF(x), logarithm = FN(long_log)(size, &rest), exponent = y * logarithm;
     V power = FN(long_exp)(exponent, FMA(y, rest, FMA(y, logarithm, -exponent)));
     if (__builtin_expect(FN(all_less)(SIZE_OF(exponent), EXP_REACH) && FN(all_less)(K(0), x), 1)) return power;
-    power = WHEN(SIZE_OF(exponent) < EXP_REACH, power, FN(greater_of)(K(0), exponent * INFINITE));
+    power = WHEN(SIZE_OF(exponent) < EXP_REACH, power, GREATER(K(0), exponent * INFINITE));
     power = WHEN((y == K(0)) | (x == K(1)) | ((size == K(1)) & (y == y)), K(1), power);
     const VEC(ST) whole = FN(is_whole)(SIZE_OF(y)), odd = whole & ~FN(is_whole)(SIZE_OF(y) * K(0.5f));
     return WHEN((x < K(0)) & (size < INFINITE) & ~whole, UNDEFINED, FLIPPED(power, SIGN_OF(x) & BITCAST(UT, odd)));

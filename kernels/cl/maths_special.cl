@@ -17,7 +17,7 @@ INLINE V FN(own_erf)(V x)
         1.2629876031011924e-08, -5.501089935475512e-09, 1.1168995451753032e-09, -1.4096568266302546e-10,
         1.0858593868784261e-11, -3.9294549314001794e-13};
 #endif
-    const V size = SIZE_OF(x), root = POLYNOMIAL(FN(lesser)(K(EITHER(3.0, 5.0)), size - K(1)), tail);
+    const V size = SIZE_OF(x), root = POLYNOMIAL(LESSER(K(EITHER(3.0, 5.0)), size - K(1)), tail);
     const V fourth = root * root * (root * root), far = FLIPPED(FMA(-fourth, fourth, K(1)), SIGN_OF(x));
     return WHEN(size < K(1), FMA(x, POLYNOMIAL(x * x, middle), x), far);
 }

@@ -55,6 +55,7 @@ typedef double f64;
 #define lane_id() (local_id() % WARP)
 #define warp_id() (local_id() / WARP)
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((b) < (a) ? (a) : (b))
 
 #if CUDA
 #define warp_sync() __syncwarp()

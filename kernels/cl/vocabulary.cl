@@ -32,8 +32,25 @@
 #define NE(a, b) COMPARE(a, !=, b)
 #define NOT(t) (~(t))
 #define PICK(t, a, b) FN(pick)(t, a, b)
+#ifndef LESSER
+#define LESSER(a, b) PICK(LT(a, b), a, b)
+#define GREATER(a, b) PICK(LT(b, a), a, b)
+#endif
 #ifndef WIDE_PRODUCT
 #define WIDE_PRODUCT(a, b) (((a) & K(0xffffffff)) * ((b) & K(0xffffffff)))
+#endif
+#ifndef SHIFT_ALL
+#define SHIFT_ALL(u, v) ((u) >> BITS(v))
+#endif
+/* By long multiplication, from a product of low halves. */
+#define UPPER(u) ((u) >> UK(WIDTH / 2))
+#define LOWER(u) ((u) & UK(((u64)1 << WIDTH / 2) - 1))
+#define CROSSING(product, a, b) (product(UPPER(a), b) + UPPER(product(a, b)))
+#define HIGH_BY_HALVES(product, a, b) \
+    (product(UPPER(a), UPPER(b)) + UPPER(CROSSING(product, a, b)) + UPPER(product(a, UPPER(b)) + LOWER(CROSSING(product, a, b))))
+#define LOWER_PRODUCT(a, b) (LOWER(a) * LOWER(b))
+#ifndef HIGH_PRODUCT
+#define HIGH_PRODUCT(a, b) HIGH_BY_HALVES(LOWER_PRODUCT, a, b)
 #endif
 /* Before a loop of exchanges. Unrolled, its short distances become shuffles; without those, each copy of its
  * barriers only costs compile time. */

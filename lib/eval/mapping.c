@@ -44,8 +44,9 @@ static bool may_be_narrow(const kiln_sketch *sketch, int axis)
     bool plain = sketch->walk->device->info.dialect == KILN_DIALECT_HOST && !draft->last_part &&
                  draft->extent[axis] >= (draft->inner ? FEWEST_FOLDED : 0);
     for (const kiln_draft_step *step = draft->steps; plain && step < draft->steps + draft->count; step++)
-        plain = kiln_dtypes[step->type].size < 4 && (step->stride[axis] == 0 || step->stride[axis] == 1) &&
-                (step->kind != KILN_STEP_APPLY || kiln_ops[step->op].cost == 1);
+        plain =
+            kiln_dtypes[step->type].size < 4 && (step->stride[axis] == 0 || step->stride[axis] == 1) &&
+            (step->kind != KILN_STEP_APPLY || kiln_ops[step->op].cost == 1 || step->op == KILN_OP_DIVIDE_BY);
     return plain;
 }
 

@@ -9,10 +9,43 @@ KILN_DEFINE_BINARY(mul, .op = KILN_OP_MULTIPLY, .bools = kiln_rule_and,
 KILN_DEFINE_BINARY(div, .op = KILN_OP_DIVIDE, .typing = KILN_TYPING_QUOTIENT,
                    .complex_binary = kiln_complex_divide)
 
+/* Whether an integer divisor is one known number of 2 or more, so that a multiplication can stand for it. */
+static bool is_plain(const kiln_node *divisor)
+{
+    return divisor->kind == KILN_NODE_SCALAR && divisor->shape.rank == 0 && divisor->bits >= 2 &&
+           divisor->bits <= kiln_dtypes[divisor->dtype].highest;
+}
+
+/* Rounds down. The factor and the shift are arguments of the kernel, as the divisor would be. */
+static kiln_node *over_plain(kiln_formula *f, kiln_node *x, const kiln_node *divisor)
+{
+    int shift = 63 - __builtin_clzll(divisor->bits - 1);
+    int point = 8 * kiln_dtypes[f->type].size + shift + kiln_dtype_is(f->type, KILN_CLASS_UNSIGNED);
+    unsigned __int128 ones = ~(unsigned __int128)0 >> (128 - point);
+    kiln_node *factor = whole(f, f->type, (int64_t)(uint64_t)(ones / divisor->bits + 1));
+    return kiln_formula_apply(f, KILN_OP_DIVIDE_BY, x, factor, whole(f, f->type, shift));
+}
+
+static kiln_node *integer_trunc_divide(kiln_formula *f, kiln_node *const *in)
+{
+    if (!is_plain(in[1]))
+        return over(f, in[0], in[1]);
+    if (kiln_dtype_is(f->type, KILN_CLASS_UNSIGNED))
+        return over_plain(f, in[0], in[1]);
+    kiln_node *raised = plus(f, in[0], whole(f, f->type, (int64_t)in[1]->bits - 1));
+    return over_plain(f, pick(f, is_negative(f, in[0]), raised, in[0]), in[1]);
+}
+
 static kiln_node *integer_fmod(kiln_formula *f, kiln_node *const *in)
 {
-    kiln_node *rest = minus(f, in[0], times(f, over(f, in[0], in[1]), in[1]));
-    return pick(f, is_zero(f, in[1]), in[1], rest);
+    kiln_node *rest = minus(f, in[0], times(f, integer_trunc_divide(f, in), in[1]));
+    return is_plain(in[1]) ? rest : pick(f, is_zero(f, in[1]), in[1], rest);
+}
+
+static kiln_node *integer_remainder(kiln_formula *f, kiln_node *const *in)
+{
+    return is_plain(in[1]) ? minus(f, in[0], times(f, over_plain(f, in[0], in[1]), in[1]))
+                           : binary(f, KILN_OP_MODULO, in[0], in[1]);
 }
 
 /* Where truncation, which left `rest`, rounded the quotient up. */
@@ -24,6 +57,8 @@ static kiln_node *rounded_up(kiln_formula *f, kiln_node *rest, kiln_node *diviso
 
 static kiln_node *integer_floor_divide(kiln_formula *f, kiln_node *const *in)
 {
+    if (is_plain(in[1]))
+        return over_plain(f, in[0], in[1]);
     kiln_node *quotient = over(f, in[0], in[1]);
     if (kiln_dtype_is(f->type, KILN_CLASS_UNSIGNED))
         return quotient;
@@ -57,8 +92,9 @@ static kiln_node *float_trunc_divide(kiln_formula *f, kiln_node *const *in)
 
 KILN_DEFINE_BINARY(floor_divide, .typing = KILN_TYPING_NUMERIC, .integers = integer_floor_divide,
                    .floats = float_floor_divide)
-KILN_DEFINE_BINARY(remainder, .typing = KILN_TYPING_NUMERIC, .op = KILN_OP_MODULO, .floats = float_remainder)
-KILN_DEFINE_BINARY(trunc_divide, .typing = KILN_TYPING_NUMERIC, .op = KILN_OP_DIVIDE,
+KILN_DEFINE_BINARY(remainder, .typing = KILN_TYPING_NUMERIC, .integers = integer_remainder,
+                   .floats = float_remainder)
+KILN_DEFINE_BINARY(trunc_divide, .typing = KILN_TYPING_NUMERIC, .integers = integer_trunc_divide,
                    .floats = float_trunc_divide)
 KILN_DEFINE_BINARY(fmod, .typing = KILN_TYPING_NUMERIC, .op = KILN_OP_FMOD, .integers = integer_fmod)
 

@@ -7,8 +7,9 @@
 /* Each multiplication rounds, and up to here a real result stays within the error bound of pow itself. */
 static const double most_real_exponent = 4;
 
-/* A complex power through the logarithm is far less exact, so multiplying pays for longer. */
-static const double most_complex_exponent = 100;
+/* A complex power through the logarithm is far less exact, and one of integers takes a step for each bit of
+ * the type, so for those multiplying pays for longer. */
+static const double most_other_exponent = 100;
 
 static kiln_node *integer_power(kiln_formula *f, kiln_node *const *in)
 {
@@ -68,7 +69,9 @@ static bool has_literal_power(kiln_dtype dtype, double exponent)
     if (exponent == 0)
         return false;
     if (kiln_dtype_is(dtype, KILN_CLASS_COMPLEX))
-        return exponent == 0.5 || (exponent == rint(exponent) && fabs(exponent) <= most_complex_exponent);
+        return exponent == 0.5 || (exponent == rint(exponent) && fabs(exponent) <= most_other_exponent);
+    if (kiln_dtype_is(dtype, KILN_CLASS_INTEGER))
+        return exponent <= most_other_exponent;
     return 2 * exponent == rint(2 * exponent) && fabs(exponent) <= most_real_exponent;
 }
 

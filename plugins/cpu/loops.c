@@ -37,6 +37,9 @@ enum {
 #define NE(v, w) (K(v) != K(w))
 #define NOT(t) (!(t))
 #define PICK(t, v, w) TYPED(pick)(t, v, w)
+#define LESSER(a, b) PICK(LT(a, b), a, b)
+#define GREATER(a, b) PICK(LT(b, a), a, b)
+#define SHIFT_ALL(u, v) ((U)(u) >> (v))
 #define UNROLLED _Pragma("GCC unroll 16")
 /* Floats divide in vectors, and exactly enough while they have more digits than the integers. */
 #define QUOTIENT(v, w)                                                                                       \
@@ -44,6 +47,18 @@ enum {
      : WIDTH == 32 ? K((double)(v) / (double)(w))                                                            \
                    : K((v) / (w)))
 #define WIDE_PRODUCT(v, w) ((uint64_t)(uint32_t)(v) * (uint32_t)(w))
+#define HIGH_PRODUCT(u, w)                                                                                   \
+    ((U)(WIDTH < 32    ? (uint32_t)(u) * (uint32_t)(w) >> WIDTH % 32                                         \
+         : WIDTH == 32 ? WIDE_PRODUCT(u, w) >> 32                                                            \
+                       : high_product_64(u, w)))
+
+/* By halves, which vectorise. */
+INLINE uint64_t high_product_64(uint64_t a, uint64_t b)
+{
+    uint64_t crossing = WIDE_PRODUCT(a >> 32, b) + (WIDE_PRODUCT(a, b) >> 32);
+    return WIDE_PRODUCT(a >> 32, b >> 32) + (crossing >> 32) +
+           ((WIDE_PRODUCT(a, b >> 32) + (uint32_t)crossing) >> 32);
+}
 
 #include "../../kernels/cl/philox.cl"
 

@@ -1,8 +1,10 @@
-ops_tests = tests/arrays tests/elementwise tests/views tests/reductions tests/random tests/files
+ops_tests = tests/arrays tests/elementary tests/elementwise tests/views tests/reductions tests/random tests/files
 check_PROGRAMS += $(ops_tests)
 TESTS += $(ops_tests)
 tests_arrays_SOURCES = tests/ops/arrays.c
 tests_arrays_LDADD = $(harness_libs)
+tests_elementary_SOURCES = tests/ops/elementary.c
+tests_elementary_LDADD = $(harness_libs)
 tests_elementwise_SOURCES = tests/ops/elementwise.c tests/ops/reference.c tests/ops/reference.h \
 	tests/ops/reference.def
 tests_elementwise_LDADD = $(harness_libs)

@@ -4,6 +4,7 @@
 
 #include <complex.h>
 #include <math.h>
+#include <string.h>
 
 /* Each operand holds every pair of special values, and then random ones. The total is prime, so no vector
  * divides it. */
@@ -393,6 +394,47 @@ static void eight_dimensions_broadcast(void)
     WANT(HERE, sum, KILN_I32, KILN_SHAPE(2, 2, 2, 2, 2, 2, 2, 2), values);
 }
 
+static const function *function_named(const char *name)
+{
+    const function *f = functions;
+    while (strcmp(f->name, name) != 0)
+        f++;
+    return f;
+}
+
+/* The multiples of the divisor next to each dividend, and their neighbours, are where a factor is first
+ * wrong. */
+static void check_plain_divisor(const function *f, kiln_dtype dtype, const operand *x, __int128 divisor)
+{
+    test_number *dividends = harness_allocate(COUNT, sizeof *dividends),
+                *values = harness_allocate(COUNT, sizeof *values);
+    for (size_t i = 0; i < COUNT; i++) {
+        __int128 dividend = (__int128)creall(x->values[i]);
+        dividend -= divisor && i % 3 ? dividend % divisor + (i % 3 == 1) : 0;
+        dividends[i] = number_wrap((unsigned __int128)dividend, dtype);
+        values[i] = reference(f, dtype, dividends[i], (long double)divisor);
+    }
+    kiln_operand plain = divisor < 0 ? KILN_OPERAND((int64_t)divisor) : KILN_OPERAND((uint64_t)divisor);
+    WANT(harness_format("%s of %s by %.0Lf", f->name, kiln_dtype_name(dtype), (long double)divisor),
+         f->binary(KILN_OPERAND(array_of(dtype, line, dividends)), plain), dtype, line, values,
+         .operands = {dividends});
+}
+
+static void integers_divide_by_plain_numbers(void)
+{
+    static const char *const names[] = {"floor_divide", "remainder", "trunc_divide", "fmod"};
+    for (kiln_dtype dtype = KILN_I8; dtype <= KILN_U64; dtype++) {
+        operand x = make_operand(dtype, 0);
+        for (size_t i = 0; i < SPECIALS + 8; i++) {
+            test_number divisor =
+                i < SPECIALS ? integer_special(dtype, i) : x.values[COUNT + SPECIALS - 1 - i];
+            if (harness_sampled(i / 2 + dtype, 3))
+                check_plain_divisor(function_named(names[(i / 2 + dtype) / 3 % COUNT_OF(names)]), dtype, &x,
+                                    (__int128)creall(divisor));
+        }
+    }
+}
+
 static void dividing_by_zero_and_minus_one_is_defined(void)
 {
     kiln_shape two = KILN_SHAPE(2);
@@ -410,4 +452,5 @@ TEST_PROGRAM(TEST(functions_of_bools), TEST(functions_of_integers), TEST(functio
              TEST(plain_numbers_are_weak), TEST(f16_rounds_after_each_operation),
              TEST(integers_compare_exactly), TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
              TEST(zeros_choose_the_side_of_a_branch_cut), TEST(every_length_has_the_right_ends),
-             TEST(eight_dimensions_broadcast), TEST(dividing_by_zero_and_minus_one_is_defined))
+             TEST(eight_dimensions_broadcast), TEST(integers_divide_by_plain_numbers),
+             TEST(dividing_by_zero_and_minus_one_is_defined))
