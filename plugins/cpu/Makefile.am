@@ -12,6 +12,7 @@ plugins_kiln_cpu_la_SOURCES = \
 	plugins/cpu/gemm.c \
 	plugins/cpu/interpret.c \
 	plugins/cpu/jobs.c \
+	plugins/cpu/link.c \
 	plugins/cpu/machine.c \
 	plugins/cpu/memory.c \
 	plugins/cpu/plugin.c \
@@ -30,7 +31,9 @@ plugins_kiln_cpu_la_LIBADD = $(cpu_levels) $(FFI_LIBS) $(MVEC_LIBS) -ldl -lm
 cpu_level_sources = plugins/cpu/loops.c plugins/cpu/loops.h plugins/cpu/typed_loops.h plugins/cpu/typed_rows.h
 cpu_level_sources += plugins/cpu/vectors.h plugins/cpu/typed_scans.h plugins/cpu/typed_scatter.h plugins/cpu/sort_loops.c \
 	plugins/cpu/typed_quicksort.h plugins/cpu/typed_ranks.h
-cpu_level_sources += plugins/cpu/maths_loops.c plugins/cpu/typed_maths.h
+cpu_level_sources += plugins/cpu/maths_loops.c plugins/cpu/typed_maths.h plugins/cpu/kernel_words.h \
+	plugins/cpu/chain.h plugins/cpu/chain_loops.c plugins/cpu/typed_chain.h \
+	plugins/cpu/move_loops.c plugins/cpu/typed_moves.h
 cpu_level_cflags = $(AM_CFLAGS) $(MVEC_CFLAGS) -fopenmp-simd -fno-math-errno -fno-trapping-math -fwrapv \
 	-fno-strict-aliasing
 noinst_LTLIBRARIES += $(cpu_levels)

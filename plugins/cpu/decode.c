@@ -189,7 +189,11 @@ static uint32_t emit_operation(decoder *self, const kiln_step *step, kiln_span s
         in[i] = operand(self, step, i, span);
     kiln_dtype type = input_type(self, step, step->inputs - 1);
     kiln_apply_loop *loop = kiln_cpu.isa->loops->typed[type]->apply[step->op];
-    return emit_apply(self, loop ? loop : kiln_cpu.isa->loops->maths[type][step->op], span, step->type, in);
+    uint32_t value =
+        emit_apply(self, loop ? loop : kiln_cpu.isa->loops->maths[type][step->op], span, step->type, in);
+    instruction_at(self, value)->op = step->op;
+    instruction_at(self, value)->type = (uint8_t)type;
+    return value;
 }
 
 /* Any step but a reduction. Returns its value. */
@@ -254,6 +258,8 @@ static kiln_instruction reduction_of(const decoder *self, const kiln_step *step,
     kiln_instruction rest = {.in = {known->state[0], known->state[1]}};
     if (step->kind == KILN_STEP_REDUCE) {
         rest.apply = loops->apply[step->op];
+        rest.op = step->op;
+        rest.type = (uint8_t)input_type(self, step, 0);
         size_t ring_bytes = self->routine->ring * size_of(input_type(self, step, 0));
         rest.fold = ring_bytes >= kiln_cpu.isa->vector_bytes ? loops->fold[step->op] : NULL;
     } else {
@@ -420,13 +426,15 @@ static bool decode(decoder *self)
     for (int pass = 1; decoded && pass <= kernel->passes; pass++)
         decoded = decode_sweep(self, pass) && decode_outer(self, pass);
     routine->section_start[routine->section_count] = routine->count;
-    return decoded && kiln_routine_assign_registers(routine);
+    return decoded && kiln_routine_link(routine) && kiln_routine_assign_registers(routine);
 }
 
 static void free_routine(kiln_routine *routine)
 {
-    if (routine)
+    if (routine) {
         free(routine->instructions);
+        free(routine->links);
+    }
     free(routine);
 }
 

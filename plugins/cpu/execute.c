@@ -111,6 +111,10 @@ static void fold(const kiln_frame *frame, const kiln_instruction *instruction, s
 static void finish_fold(const kiln_frame *frame, const kiln_instruction *instruction, char *out, size_t ring)
 {
     const char *totals = input(frame, instruction, 0);
+    if (instruction->finish) {
+        instruction->finish(out, totals, ring, frame->cursor);
+        return;
+    }
     size_t size = instruction->size;
     size_t head = frame->cursor * size;
     memcpy(out, totals + head, ring * size - head);
@@ -170,6 +174,12 @@ static inline void execute(const kiln_frame *frame, const kiln_instruction *inst
         instruction->apply(result->data, input(frame, instruction, 0), input(frame, instruction, 1),
                            input(frame, instruction, 2), count);
         break;
+    case KILN_ACTION_NONE:
+    case KILN_ACTION_LINK:
+        break;
+    case KILN_ACTION_LINK_AT:
+        result->data = address_of(frame, instruction, 0);
+        break;
     case KILN_ACTION_CHECK:
         check(frame, instruction, out, count);
         break;
@@ -193,12 +203,22 @@ static inline void execute(const kiln_frame *frame, const kiln_instruction *inst
     }
 }
 
+static void run_chain(const kiln_frame *frame, const kiln_instruction *last)
+{
+    kiln_cpu.isa->loops->chain[last->type]->run(frame->routine->links + last->first_link, frame->values,
+                                                frame->count[KILN_SPAN_BLOCK], frame->count[KILN_SPAN_RING],
+                                                frame->cursor, frame->traffic);
+}
+
 void kiln_execute_section(kiln_frame *frame, uint32_t section)
 {
     const kiln_routine *routine = frame->routine;
-    const kiln_instruction *instruction = routine->instructions + routine->section_start[section];
-    const kiln_instruction *end = routine->instructions + routine->section_start[section + 1];
-    for (kiln_value *result = frame->values + routine->section_start[section]; instruction < end;
-         instruction++)
-        execute(frame, instruction, result++);
+    uint32_t end = routine->section_start[section + 1];
+    for (uint32_t number = routine->section_start[section]; number < end;) {
+        const kiln_instruction *instruction = &routine->instructions[number];
+        execute(frame, instruction, &frame->values[number]);
+        if (instruction->chain_end == number)
+            run_chain(frame, instruction);
+        number = instruction->next;
+    }
 }

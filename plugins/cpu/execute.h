@@ -15,6 +15,7 @@ typedef struct kiln_frame {
     size_t kept_row_bytes;
     size_t count[KILN_SPANS];
     size_t cursor; /* where in the rings the present block starts; after a sweep, the head of the queue */
+    kiln_traffic traffic;
     int axes, lane_axis;
     int64_t position[KILN_MAX_AXES];
 } kiln_frame;

@@ -1,5 +1,6 @@
 /* Walks a kernel's space in the order that kernel.h lays down, running a routine's sections on the way. */
 #include "execute.h"
+#include "vectors.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -8,6 +9,9 @@
  */
 enum { SHORT_ROW = 16 };
 
+/* From about here, inputs come from memory. Fetching ahead what a cache holds costs a tenth. */
+static const double HEAVY_BYTES = 24 << 20;
+
 /* What the groups of one launch share. The scratch of each holds its values, registers and kept rows. */
 typedef struct run {
     const kiln_routine *routine;
@@ -15,6 +19,7 @@ typedef struct run {
     const int64_t *words;
     size_t block, register_length, kept_row_bytes;
     size_t registers_offset, kept_offset, scratch_bytes;
+    kiln_traffic traffic;
     char *heap; /* scratch for each worker, if it does not fit the stack */
 } run;
 
@@ -179,10 +184,14 @@ static void run_group(const void *context, int64_t group, int worker)
         .count = {[KILN_SPAN_ONE] = 1,
                   [KILN_SPAN_BLOCK] = shared->block,
                   [KILN_SPAN_RING] = shared->routine->ring},
+        .traffic = shared->traffic,
         .axes = kernel->axes,
         .lane_axis = shared->routine->lane_axis,
     };
     frame.values[0] = (kiln_value){.data = (char *)&frame.values[0].cell};
+    char *strip = scratch + kiln_routine_value_bytes(shared->routine);
+    for (uint32_t i = 0; i < shared->routine->temporaries; i++, strip += KILN_STRIP_BYTES)
+        frame.values[shared->routine->count + i].data = strip;
     kiln_execute_section(&frame, 0);
 
     int64_t tasks = 1;
@@ -192,6 +201,8 @@ static void run_group(const void *context, int64_t group, int worker)
     int64_t end = groups == 1 ? tasks : tasks * (group + 1) / groups;
     for (int64_t task = group == 0 ? 0 : tasks * group / groups; task < end; task++)
         (is_sideways(&frame) ? run_sideways_task : run_task)(&frame, task);
+    if (frame.traffic == KILN_TRAFFIC_STREAMING)
+        FINISH_STREAMING();
 }
 
 static void lay_out_scratch(run *shared)
@@ -208,9 +219,19 @@ static void lay_out_scratch(run *shared)
     shared->register_length =
         kiln_cpu_round_up(shared->block > routine->ring ? shared->block : routine->ring, KILN_CPU_ALIGNMENT);
     shared->kept_row_bytes = kiln_cpu_round_up((size_t)length * sizeof(uint64_t), KILN_CPU_ALIGNMENT);
-    shared->registers_offset = kiln_cpu_round_up(routine->count * sizeof(kiln_value), KILN_CPU_ALIGNMENT);
+    shared->registers_offset = kiln_routine_fixed_bytes(routine);
     shared->kept_offset = shared->registers_offset + routine->register_bytes * shared->register_length;
     shared->scratch_bytes = shared->kept_offset + routine->kept_rows * shared->kept_row_bytes;
+}
+
+static kiln_traffic traffic_of(const kiln_routine *routine, const int64_t *words)
+{
+    if (words[kiln_kernel_word(routine->kernel, KILN_WORD_STREAM)])
+        return KILN_TRAFFIC_STREAMING;
+    double bytes = routine->fetched_bytes;
+    for (int axis = 0; axis < routine->kernel->axes; axis++)
+        bytes *= routine->fetched_axes >> axis & 1 ? (double)words[axis] : 1;
+    return bytes < HEAVY_BYTES ? KILN_TRAFFIC_LIGHT : KILN_TRAFFIC_HEAVY;
 }
 
 /* A lack of memory for the better routine costs only time. */
@@ -238,6 +259,7 @@ kiln_status kiln_cpu_interpret(void *device KILN_CPU_UNUSED, void *handle, const
     kiln_routine *routine = handle;
     const int64_t *words = launch->arguments[routine->kernel->buffer_count].data;
     run shared = {.routine = choose_routine(routine, words), .launch = launch, .words = words};
+    shared.traffic = traffic_of(shared.routine, words);
     lay_out_scratch(&shared);
     if (shared.scratch_bytes > KILN_STACK_SCRATCH) {
         size_t workers = (size_t)least((int64_t)launch->groups, kiln_cpu.threads);

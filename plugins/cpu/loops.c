@@ -16,6 +16,10 @@
 #define INLINE static inline __attribute__((always_inline)) UNUSED
 #define EACH(i) _Pragma("omp simd") for (size_t i = 0; i < count; i++)
 
+/* The elements that fill whole vectors, if those of this size have kiln_vector_moves; else 0. */
+#define IN_VECTORS(count) (sizeof(V) < 4 ? 0 : (count) & -(KILN_VECTOR_BYTES / sizeof(V)))
+#define VECTOR_MOVES JOIN(kiln_vector_moves_, KILN_VECTOR_BYTES)[sizeof(V)]
+
 /* A name of the present expansion: add_f32 for TYPED(add). */
 #define TYPED(name) JOIN(name, SUFFIX)
 
@@ -233,6 +237,7 @@ const kiln_loops JOIN(kiln_loops_, KILN_VECTOR_BYTES) = {
               [KILN_F64] = &loops_f64},
     .move = {[1] = &moves_u8, [2] = &moves_u16, [4] = &moves_u32, [8] = &moves_u64},
     .check = check,
+    .chain = JOIN(kiln_chain_loops_, KILN_VECTOR_BYTES),
     .maths = JOIN(kiln_maths_loops_, KILN_VECTOR_BYTES),
     .sort = JOIN(kiln_sort_loops_, KILN_VECTOR_BYTES),
 };

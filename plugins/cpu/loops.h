@@ -5,6 +5,7 @@
 #define KILN_CPU_LOOPS_H
 
 #include "barriers.h"
+#include "chain.h"
 
 /* An operation or a conversion. Operands that it does not have must repeat `a`. */
 typedef void kiln_apply_loop(void *out, const void *a, const void *b, const void *c, size_t count);
@@ -34,6 +35,16 @@ typedef struct kiln_move_loops {
     kiln_scatter_loop *replace;
 } kiln_move_loops;
 
+/* For elements of 4 and 8 bytes, move_loops.c has these for a `count` that is whole vectors. */
+typedef struct kiln_vector_moves {
+    size_t (*compress)(void *out, const void *values, const uint8_t *keep, size_t count);
+    void (*store_alternate)(void *to, const void *values, size_t count); /* at a stride of 2 */
+} kiln_vector_moves;
+
+/* By size in bytes. */
+extern const kiln_vector_moves *const kiln_vector_moves_16[], *const kiln_vector_moves_32[],
+                                                                  *const kiln_vector_moves_64[];
+
 /* The loops over operands of one type; NULL where there is no such operation. */
 typedef struct kiln_typed_loops {
     kiln_apply_loop *apply[KILN_OP_COUNT];
@@ -50,6 +61,7 @@ typedef struct kiln_loops {
     int64_t (*check)(int64_t *out, const int64_t *index, int64_t length, size_t count);
     const kiln_sort_loops *const *sort;
     kiln_apply_loop *const *const *maths; /* the inexact library functions, by type and operation */
+    const kiln_chain_loops *const *chain; /* by type */
 } kiln_loops;
 
 /* By the bytes in a vector. The wider two exist on x86-64. */

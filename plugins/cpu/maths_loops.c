@@ -1,36 +1,7 @@
 /* The interpreter's loops of inexact functions, for one instruction set. They are built from the sources that
  * generated kernels include, so both tiers run the same routines. */
+#include "kernel_words.h"
 #include "loops.h"
-
-/* The sources of kernels rely on C's conversions, and declare words that a function may not use. */
-#pragma GCC diagnostic ignored "-Wconversion"
-#pragma GCC diagnostic ignored "-Wsign-conversion"
-#pragma GCC diagnostic ignored "-Wunused-variable"
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-#pragma GCC diagnostic ignored "-Wunused-local-typedefs"
-
-#define VECTOR_BYTES KILN_VECTOR_BYTES
-#define GPU_SCHEDULE 0
-#include "../../kernels/cl/dialect_host.cl"
-#include "../../kernels/cl/vocabulary.cl"
-
-#if VECTOR_BYTES == 64
-#define LANES_32 16
-#define LANES_64 8
-#elif VECTOR_BYTES == 32
-#define LANES_32 8
-#define LANES_64 4
-#else
-#define LANES_32 4
-#define LANES_64 2
-#endif
-
-#define T CAT(f, WIDTH)
-#define UT CAT(u, WIDTH)
-#define ST CAT(i, WIDTH)
-#define MASK ST
-#define LANES CAT(LANES_, WIDTH)
-#define NATIVE_LANES LANES
 
 #define ARITY_UNARY 1
 #define ARITY_BINARY 2

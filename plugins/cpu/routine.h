@@ -21,11 +21,14 @@ typedef enum kiln_action {
     KILN_ACTION_APPLY_AT, /* the same, computed straight into memory at the place */
     KILN_ACTION_CHECK,
     KILN_ACTION_STORE,
-    KILN_ACTION_PACK,         /* in[0] where in[1] holds, to element in[2], which it advances */
-    KILN_ACTION_FOLD,         /* in[1] into the totals in[0] */
-    KILN_ACTION_SEARCH,       /* values in[2] at indices in[3] into the best in[0] and their indices in[1] */
-    KILN_ACTION_FINISH_FOLD,  /* the one total of the ring in[0] */
-    KILN_ACTION_FINISH_SEARCH /* the one index of the rings in[0] and in[1] */
+    KILN_ACTION_PACK,          /* in[0] where in[1] holds, to element in[2], which it advances */
+    KILN_ACTION_FOLD,          /* in[1] into the totals in[0] */
+    KILN_ACTION_SEARCH,        /* values in[2] at indices in[3] into the best in[0] and their indices in[1] */
+    KILN_ACTION_FINISH_FOLD,   /* the one total of the ring in[0] */
+    KILN_ACTION_FINISH_SEARCH, /* the one index of the rings in[0] and in[1] */
+    KILN_ACTION_NONE,          /* nothing needs its value, or a chain keeps that to itself */
+    KILN_ACTION_LINK,          /* a chain computes it, into its register */
+    KILN_ACTION_LINK_AT        /* or into memory at the place */
 } kiln_action;
 
 /* How many elements an instruction works on. The ring is KILN_LAYOUT_ALONG's queue of vectors, which stay
@@ -45,13 +48,19 @@ typedef struct kiln_instruction {
     uint8_t action, span;
     uint8_t size, index_size; /* bytes in an element, and in an index of GATHER or SEARCH */
     bool steady;              /* GATHER: see kiln_step */
+    uint8_t op, type;         /* APPLY and FOLD: the operation, if `type` is a float */
     uint32_t in[KILN_INSTRUCTION_INPUTS];
     uint32_t home; /* where its register starts, in bytes for each element that a register holds */
+    uint32_t next; /* the next instruction that has something to do */
+    /* For part of a chain: the chain's last instruction, after which it runs; and for that one, its first
+     * link. */
+    uint32_t chain_end, first_link;
     union {
         kiln_apply_loop *apply;
         kiln_search_loop *search;
     };
-    kiln_fold_loop *fold; /* FOLD: NULL, or a quicker way for whole turns of the ring */
+    kiln_fold_loop *fold;     /* FOLD: NULL, or a quicker way for whole turns of the ring */
+    kiln_finish_loop *finish; /* FINISH_FOLD: NULL, or a quicker way */
     const kiln_move_loops *move;
     kiln_place place;
 } kiln_instruction;
@@ -61,6 +70,11 @@ typedef struct kiln_instruction {
 typedef struct kiln_routine {
     const kiln_kernel *kernel;
     kiln_instruction *instructions;
+    kiln_link *links;
+    uint32_t temporaries; /* strips that chains use; their values follow those of the instructions */
+    /* The loads that chains fetch ahead: the set of axes along which they move, and their bytes for a point.
+     */
+    uint32_t fetched_axes, fetched_bytes;
     uint32_t count;          /* of instructions, number 0 included */
     uint32_t register_bytes; /* for each element that a register holds */
     uint32_t block;          /* most elements in a block */
@@ -74,18 +88,27 @@ typedef struct kiln_routine {
     uint32_t section_start[]; /* and the end of the last */
 } kiln_routine;
 
-/* What the interpreter keeps for each instruction while it runs. */
-typedef struct kiln_value {
-    char *data;
-    uint64_t cell; /* holds a single value */
-} kiln_value;
-
 /* Scratch up to this size is on the stack. It fits the first-level cache, and the smallest usual stack. */
 #define KILN_STACK_SCRATCH 32768
+
+/* The scratch starts with the values and then the temporaries. */
+static inline size_t kiln_routine_value_bytes(const kiln_routine *routine)
+{
+    return kiln_cpu_round_up((routine->count + routine->temporaries) * sizeof(kiln_value),
+                             KILN_CPU_ALIGNMENT);
+}
+
+static inline size_t kiln_routine_fixed_bytes(const kiln_routine *routine)
+{
+    return kiln_routine_value_bytes(routine) + routine->temporaries * (size_t)KILN_STRIP_BYTES;
+}
 
 /* NULL if memory ran out. Free it with kiln_cpu_discard. Lanes that lie along an outer axis may take any
  * other outer axis instead, with the same bits. */
 kiln_routine *kiln_routine_decode(const kiln_kernel *kernel, int lane_axis);
+
+/* Joins the arithmetic on blocks of floats into chains. False if memory ran out. */
+bool kiln_routine_link(kiln_routine *routine);
 
 /* Gives the instructions their registers and chooses the block's length. False if memory ran out. */
 bool kiln_routine_assign_registers(kiln_routine *routine);

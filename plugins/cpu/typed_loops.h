@@ -120,7 +120,10 @@ static void TYPED(store)(void *to, int64_t stride, const void *values, size_t co
         memmove(to, values, count * sizeof(V));
         return;
     }
-    for (size_t i = 0; i < count; i++)
+    size_t done = stride == 2 ? IN_VECTORS(count) : 0;
+    if (done)
+        VECTOR_MOVES->store_alternate(to, values, done);
+    for (size_t i = done; i < count; i++)
         ((V *)to)[(int64_t)i * stride] = ((const V *)values)[i];
 }
 
@@ -138,8 +141,9 @@ static void TYPED(gather64)(void *out, const void *from, int64_t stride, const v
 
 static size_t TYPED(compress)(void *out, const void *values, const uint8_t *keep, size_t count)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
+    size_t done = IN_VECTORS(count);
+    size_t kept = done ? VECTOR_MOVES->compress(out, values, keep, done) : 0;
+    for (size_t i = done; i < count; i++) {
         ((V *)out)[kept] = ((const V *)values)[i];
         kept += keep[i] != 0;
     }

@@ -1,7 +1,7 @@
 /* The inexact functions of one float type, and their table. Part of maths_loops.c. */
 
 /* clang-format off */
-DECLARE(i8) DECLARE(u8) DECLARE(ST) DECLARE(UT) DECLARE(T)
+DECLARE_TYPES
 
 #include "../../kernels/cl/vector.cl"
 #ifdef OWN_MATHS

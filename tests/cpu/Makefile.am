@@ -1,6 +1,8 @@
 if WITH_CPU
-check_PROGRAMS += tests/cpu-compiler tests/cpu-interpreter
-TESTS += tests/cpu-compiler tests/cpu-interpreter
+check_PROGRAMS += tests/cpu-chains tests/cpu-compiler tests/cpu-interpreter
+TESTS += tests/cpu-chains tests/cpu-compiler tests/cpu-interpreter
+tests_cpu_chains_SOURCES = tests/cpu/chains.c
+tests_cpu_chains_LDADD = $(harness_libs)
 tests_cpu_compiler_SOURCES = tests/cpu/compiler.c tests/cpu/plugin.h
 tests_cpu_compiler_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_cpu_compiler_LDADD = $(white_box_libs)
