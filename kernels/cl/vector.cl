@@ -180,12 +180,16 @@ INLINE void FN(store_near)(GLOBAL T *p, i32 stride, V v)
 #endif
 }
 
-/* Stores the lanes of `even` and `odd` in turn. */
-INLINE void FN(store_pairs)(GLOBAL T *p, i32 streaming, V even, V odd)
+/* Stores the lanes of a constant number of vectors in turn. */
+INLINE void FN(store_channels)(GLOBAL T *p, i32 streaming, const V *channels, i32 count)
 {
-    const U first_half = (RAMP(UT) >> UK(1)) + (RAMP(UT) & UK(1)) * UK(LANES);
-    FN(stream)(p, streaming, FN(mix)(even, odd, first_half));
-    FN(stream)(p + LANES, streaming, FN(mix)(even, odd, first_half + UK(LANES / 2)));
+    UNROLLED for (i32 j = 0; j < count; j++) {
+        V made = channels[0];
+#define AT(i) (UT)((j * LANES + i) % count == k ? LANES + (j * LANES + i) / count : k == 1 ? (j * LANES + i) / count : i)
+        UNROLLED for (i32 k = 1; k < count; k++) made = FN(mix)(made, channels[k], MAKE(UT, AT));
+#undef AT
+        FN(stream)(p + j * LANES, streaming, made);
+    }
 }
 
 /* Reads `columns` runs of `rows` elements, `stride` apart, into a tile of rows of `pitch` vectors. Each cache line

@@ -132,13 +132,6 @@ static bool is_ready(const kiln_emitter *e, int s)
     return !kiln_step_is_reduction(step) && (axes & ~e->bound) == 0;
 }
 
-static void name_own(kiln_emitter *e, int s)
-{
-    if (e->marks[s].depth == e->abreast)
-        kiln_emit_line(e, "const %s v%d = w%d[each];", kiln_emit_vector(e, e->kernel->steps[s].type).text, s,
-                       s);
-}
-
 void kiln_emit_open_each(kiln_emitter *e, int s)
 {
     if (!e->abreast)
@@ -147,12 +140,16 @@ void kiln_emit_open_each(kiln_emitter *e, int s)
     kiln_emit_open(e, "UNROLLED for (i32 each = 0; each < %d; each++)", e->kernel->abreast);
     kiln_emit_line(e, "const idx i%d = first + each * LANES, turn = first_turn + each;",
                    kiln_kernel_lane_axis(e->kernel));
-    for (int i = 0; i < step->inputs; i++)
-        if (i == 0 || (step->in[i] != step->in[0] && step->in[i] != step->in[i - 1]))
-            name_own(e, step->in[i]);
-    int partner = kiln_step_partner(e, step);
-    if (partner >= 0 && e->kernel->steps[partner].in[0] != step->in[0])
-        name_own(e, e->kernel->steps[partner].in[0]);
+    int inputs[KILN_MAX_CHANNELS], channels = kiln_step_channels(e, step, inputs);
+    for (int i = 0; i < (channels ? channels : step->inputs); i++) {
+        inputs[i] = channels ? e->kernel->steps[inputs[i]].in[0] : step->in[i];
+        int first = 0;
+        while (inputs[first] != inputs[i])
+            first++;
+        if (first == i && e->marks[inputs[i]].depth == e->abreast)
+            kiln_emit_line(e, "const %s v%d = w%d[each];",
+                           kiln_emit_vector(e, e->kernel->steps[inputs[i]].type).text, inputs[i], inputs[i]);
+    }
 }
 
 void kiln_emit_close_each(kiln_emitter *e)

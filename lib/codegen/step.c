@@ -90,8 +90,8 @@ static kiln_phrase clear_of_edge(const kiln_emitter *e, const kiln_step *load, c
     const kiln_step *steps = e->kernel->steps, *edge = &steps[load->in[0]];
     for (int i = 1; i < load->inputs; i++)
         edge = steps[load->in[i]].varying ? &steps[load->in[i]] : edge;
-    if (edge->kind != KILN_STEP_APPLY || edge->op < KILN_OP_CLAMP || edge->op > KILN_OP_REFLECT ||
-        steps[edge->in[0]].kind != KILN_STEP_POSITION || e->fill != KILN_FILL_ALL)
+    if (!kiln_kind_is_edge(edge->kind, edge->op) || steps[edge->in[0]].kind != KILN_STEP_POSITION ||
+        e->fill != KILN_FILL_ALL)
         return (kiln_phrase){""};
     kiln_phrase first = first_position(e, &steps[edge->in[0]]);
     return kiln_phrase_of("ALL_WITHIN(%s, LANE(INDEX, v%d, 0)) ? load_%s(%s + (%s)) : ", first.text,
@@ -204,37 +204,47 @@ static kiln_phrase guard_of(const kiln_emitter *e, const kiln_step *step)
     return guard ? kiln_phrase_of("if (%s) ", guard) : (kiln_phrase){""};
 }
 
-int kiln_step_partner(const kiln_emitter *e, const kiln_step *step)
+int kiln_step_channels(const kiln_emitter *e, const kiln_step *step, int *stores)
 {
-    bool paired = step->kind == KILN_STEP_STORE && step->near == 2 && e->fill == KILN_FILL_ALL;
-    for (int s = 0; paired && s < e->kernel->step_count; s++) {
+    int found = 0, count = step->kind == KILN_STEP_STORE && e->fill == KILN_FILL_ALL ? step->near : 0;
+    if (count < 2 || count > KILN_MAX_CHANNELS || step->literal >= (uint64_t)count)
+        return 0;
+    for (int s = 0; s < e->kernel->step_count; s++) {
         const kiln_step *other = &e->kernel->steps[s];
         if (other->kind == KILN_STEP_STORE && other->buffer == step->buffer && other->word == step->word &&
-            other->literal == (step->literal ^ 1) && other->pass == step->pass &&
-            other->inner == step->inner && memcmp(other->stride, step->stride, sizeof step->stride) == 0)
-            return s;
+            other->literal < (uint64_t)count && other->pass == step->pass && other->inner == step->inner &&
+            memcmp(other->stride, step->stride, sizeof step->stride) == 0) {
+            stores[other->literal] = s;
+            found |= 1 << other->literal;
+        }
     }
-    return -1;
+    return found == (1 << count) - 1 ? count : 0;
 }
 
-static void store_pair(kiln_emitter *e, int even, int odd)
+/* The last of the stores does the work of all. */
+static void store_channels(kiln_emitter *e, int s, const int *stores, int count)
 {
     const kiln_step *steps = e->kernel->steps;
-    kiln_emit_line(e, "store_pairs_%s(%s, streaming, %s, %s);",
-                   kiln_emit_vector(e, kiln_step_in_memory(&steps[even])).text,
-                   kiln_emit_address(e, even).text, stored_value(&steps[even]).text,
-                   stored_value(&steps[odd]).text);
+    kiln_phrase vector = kiln_emit_vector(e, kiln_step_in_memory(&steps[s])), values = {""};
+    for (int i = 0; i < count; i++) {
+        if (stores[i] > s)
+            return;
+        values = kiln_phrase_of("%s%s%s", values.text, i ? ", " : "", stored_value(&steps[stores[i]]).text);
+    }
+    kiln_emit_line(e, "const %s channels%d[] = {%s};", vector.text, s, values.text);
+    kiln_emit_line(e, "store_channels_%s(%s, streaming, channels%d, %d);", vector.text,
+                   kiln_emit_address(e, stores[0]).text, s, count);
 }
 
 static void store(kiln_emitter *e, int s)
 {
     const kiln_step *step = &e->kernel->steps[s];
     kiln_dtype type = kiln_step_in_memory(step);
-    int partner = kiln_step_partner(e, step);
-    if (partner >= 0 && partner < s)
-        store_pair(e, step->literal & 1 ? partner : s, step->literal & 1 ? s : partner);
-    if (partner >= 0)
+    int stores[KILN_MAX_CHANNELS], channels = kiln_step_channels(e, step, stores);
+    if (channels) {
+        store_channels(e, s, stores, channels);
         return;
+    }
     kiln_phrase address = name_address(e, s), value = stored_value(step), statement;
     if (lane_stride(e, step) == KILN_STRIDE_NONE)
         statement = kiln_phrase_of("*%s = LANE(%s, %s, 0)", address.text, kiln_dtypes[type].name, value.text);

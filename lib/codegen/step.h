@@ -26,8 +26,11 @@ static inline bool kiln_kernel_stages(const kiln_kernel *kernel)
     return false;
 }
 
-/* The store that fills the gaps of this one, as the other part of a complex number does; or -1. */
-int kiln_step_partner(const kiln_emitter *e, const kiln_step *step);
+#define KILN_MAX_CHANNELS 8
+
+/* Lists the stores, this one among them, that fill one another's gaps as the parts of a complex number or of
+ * a pixel do. Returns their number, or 0 if this is no such store. */
+int kiln_step_channels(const kiln_emitter *e, const kiln_step *step, int *stores);
 
 /* The value of a POSITION, at the present position of each axis. */
 kiln_phrase kiln_step_position(const kiln_emitter *e, int s);

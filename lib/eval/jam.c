@@ -1,5 +1,6 @@
-/* Does several neighbouring rows in each turn of a CPU's loop, where they share much of their work: the
- * windows of a filter, or one operand of a product. Each result is computed by the same steps as before. */
+/* Does several neighbouring rows in each turn of a CPU's loop, where they share cache lines or work: the
+ * channels of a pixel, the windows of a filter, or one operand of a product. Each result is computed by the
+ * same steps as before. */
 #include "eval/schedule.h"
 
 #include <stdlib.h>
@@ -9,20 +10,31 @@ enum {
     ROWS = 4,               /* enough to hide a multiply-add's latency; more would run out of registers */
     FEWEST_ROWS = 8 * ROWS, /* so that the threads' shares stay even */
     FEWEST_POINTS =
-        1 << 16,      /* below this a second kernel, for the rows left over, costs more than is saved */
-    MOST_STEPS = 256, /* before jamming: the compiler's time grows faster than the kernel */
+        1 << 16,       /* below this a second kernel, for the rows left over, costs more than is saved */
+    MOST_STEPS = 1024, /* the compiler's time grows faster than the kernel */
     MOST_ACCUMULATORS = 16,
-    NEIGHBOURHOOD = 8 /* loads this close go through one pointer */
+    NEIGHBOURHOOD = 8 /* accesses this close go through one pointer */
 };
 
 static const double MOST_SHARE = 0.75; /* of the work that may be left for jamming to be worth it */
 
-static bool may_jam(const kiln_sketch *sketch, int axis)
+/* Whether the rows are a short axis whose elements lie side by side in a result. */
+static bool are_channels(const kiln_sketch *sketch, int axis)
+{
+    const kiln_draft *draft = &sketch->draft;
+    const kiln_draft_step *store = &draft->steps[draft->count - 1];
+    return axis >= 0 && sketch->form.passes == 0 && store->stride[axis] == 1 &&
+           store->stride[axis + 1] == draft->extent[axis] &&
+           kiln_stride_is_near(sketch, draft->extent[axis], sketch->form.lanes);
+}
+
+static bool may_jam(const kiln_sketch *sketch, int axis, int rows)
 {
     const kiln_draft *draft = &sketch->draft;
     bool possible = axis >= 0 && !kiln_sketch_on_gpu(sketch) && sketch->form.passes <= 1 &&
-                    draft->extent[axis] >= FEWEST_ROWS && kiln_draft_points(draft, ~0U) >= FEWEST_POINTS &&
-                    !(draft->last_part && axis == draft->part_axis) && draft->count <= MOST_STEPS &&
+                    (draft->extent[axis] == rows || draft->extent[axis] >= FEWEST_ROWS) &&
+                    kiln_draft_points(draft, ~0U) >= FEWEST_POINTS &&
+                    !(draft->last_part && axis == draft->part_axis) && draft->count * rows <= MOST_STEPS &&
                     sketch->reductions * sketch->form.accumulators * ROWS <=
                         MOST_ACCUMULATORS / (sketch->form.layout == KILN_LAYOUT_COLUMNS ? 2 : 1);
     for (int s = 0; possible && s < draft->count; s++)
@@ -31,16 +43,16 @@ static bool may_jam(const kiln_sketch *sketch, int axis)
 }
 
 /* The steps of each row in turn. Those that an earlier row has made are shared. */
-static bool repeat_rows(kiln_draft *rows, const kiln_draft *draft, int axis)
+static bool repeat_rows(kiln_draft *rows, const kiln_draft *draft, int axis, int count)
 {
     int *copies = kiln_draft_no_copies(draft);
     bool ready = kiln_draft_open(rows, draft) && copies;
-    rows->extent[axis] /= ROWS;
-    for (int row = 0; ready && row < ROWS; row++)
+    rows->extent[axis] /= count;
+    for (int row = 0; ready && row < count; row++)
         for (int s = 0; s < draft->count; s++) {
             kiln_draft_step step = draft->steps[s];
             step.offset += step.stride[axis] * row;
-            step.stride[axis] *= ROWS;
+            step.stride[axis] *= rows->extent[axis] > 1 ? count : 0;
             for (int i = 0; i < step.inputs; i++)
                 step.in[i] = copies[step.in[i]];
             copies[s] = kiln_draft_add(rows, step);
@@ -81,14 +93,14 @@ static bool interleave(kiln_draft *jammed, const kiln_draft *rows, int lane_axis
 /* Registers would not hold a pointer for every tap, so neighbours differ by literals instead. */
 static void share_pointers(kiln_draft *draft)
 {
-    for (kiln_draft_step *load = draft->steps; load < draft->steps + draft->count; load++)
-        for (const kiln_draft_step *other = draft->steps; other < load && load->kind == KILN_STEP_LOAD;
+    for (kiln_draft_step *step = draft->steps; step < draft->steps + draft->count; step++)
+        for (const kiln_draft_step *other = draft->steps; other < step && kiln_kind_is_access(step->kind);
              other++)
-            if (other->kind == KILN_STEP_LOAD && other->slot == load->slot &&
-                llabs(load->offset - other->offset) <= NEIGHBOURHOOD &&
-                memcmp(other->stride, load->stride, sizeof load->stride) == 0) {
-                load->literal += (uint64_t)(load->offset - other->offset);
-                load->offset = other->offset;
+            if (other->kind == step->kind && other->slot == step->slot &&
+                llabs(step->offset - other->offset) <= NEIGHBOURHOOD &&
+                memcmp(other->stride, step->stride, sizeof step->stride) == 0) {
+                step->literal += (uint64_t)(step->offset - other->offset);
+                step->offset = other->offset;
                 break;
             }
 }
@@ -98,18 +110,20 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
     kiln_draft *draft = &sketch->draft;
     int axis = sketch->form.outer - (sketch->form.layout == KILN_LAYOUT_ALONG ? 1 : 2);
     *jammed = (kiln_sketch){.walk = sketch->walk, .form = sketch->form, .jammed = true};
-    if (!may_jam(sketch, axis))
+    bool channels = are_channels(sketch, axis);
+    int count = channels ? (int)draft->extent[axis] : ROWS;
+    if (!may_jam(sketch, axis, count))
         return 0;
     kiln_draft rows;
-    bool ready = repeat_rows(&rows, draft, axis) &&
+    bool ready = repeat_rows(&rows, draft, axis, count) &&
                  interleave(&jammed->draft, &rows, kiln_kernel_lane_axis(&sketch->form));
     kiln_draft_close(&rows);
     if (!ready || !kiln_find_levels(jammed))
         return -1;
-    if (kiln_innermost_cycles(jammed) > MOST_SHARE * ROWS * kiln_innermost_cycles(sketch))
+    if (!channels && kiln_innermost_cycles(jammed) > MOST_SHARE * ROWS * kiln_innermost_cycles(sketch))
         return 0;
     share_pointers(&jammed->draft);
-    int64_t done = jammed->draft.extent[axis] * ROWS;
+    int64_t done = jammed->draft.extent[axis] * count;
     draft->extent[axis] -= done;
     for (int s = 0; s < draft->count; s++)
         draft->steps[s].offset += draft->steps[s].stride[axis] * done;

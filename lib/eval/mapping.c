@@ -72,17 +72,33 @@ static int widest_type(const kiln_sketch *sketch)
     return 4;
 }
 
+/* Whether a step differs along an axis; it is taken to, if that is not known within `depth` steps. */
+static bool varies_along(const kiln_draft *draft, int s, int axis, int depth) /* NOLINT(misc-no-recursion) */
+{
+    const kiln_draft_step *step = &draft->steps[s];
+    bool varies = step->stride[axis] != 0 || (depth == 0 && step->inputs > 0);
+    for (int i = 0; i < step->inputs && !varies; i++)
+        varies = varies_along(draft, step->in[i], axis, depth - 1);
+    return varies;
+}
+
 /* Rough cycles for one vector of a step, with the lanes along `axis`, or along none for -1. */
 static double step_cycles(const kiln_sketch *sketch, const kiln_draft_step *step, int axis, int lanes)
 {
-    enum { NEAR = 16 }; /* a stride within which neighbouring lanes share cache lines */
+    enum {
+        NEAR = 16, /* a stride within which neighbouring lanes share cache lines */
+        DEEPEST_INDEX = 4
+    };
     if (step->kind == KILN_STEP_APPLY)
         return kiln_ops[step->op].cost / 2.0;
     if (!kiln_kind_is_access(step->kind))
         return step->kind == KILN_STEP_CONSTANT || step->kind == KILN_STEP_SCALAR ? 0 : 0.5;
     int64_t stride = axis < 0 ? 0 : step->stride[axis];
-    if (stride == 0 && axis >= 0 && step->kind == KILN_STEP_LOAD && step->inputs > 0)
-        return 3; /* it may be a run, or a gather */
+    for (int i = 0; i < step->inputs && step->kind == KILN_STEP_LOAD && axis >= 0; i++) {
+        const kiln_draft_step *index = &sketch->draft.steps[step->in[i]];
+        if (varies_along(&sketch->draft, step->in[i], axis, DEEPEST_INDEX))
+            return stride == 0 && kiln_kind_is_edge(index->kind, index->op) ? 3 /* mostly a run */ : lanes;
+    }
     if (stride == 0 || stride == 1)
         return 1;
     if (kiln_stride_is_near(sketch, stride, lanes))

@@ -42,10 +42,8 @@ static bool is_known_number(const kiln_draft_step *step)
 
 static bool is_edge(const kiln_draft *draft, const kiln_draft_step *step)
 {
-    return step->kind == KILN_STEP_APPLY &&
-           (step->op == KILN_OP_CLAMP || step->op == KILN_OP_WRAP || step->op == KILN_OP_MIRROR ||
-            step->op == KILN_OP_REFLECT) &&
-           input(draft, step, 0)->kind == KILN_STEP_POSITION && is_known_number(input(draft, step, 1));
+    return kiln_kind_is_edge(step->kind, step->op) && input(draft, step, 0)->kind == KILN_STEP_POSITION &&
+           is_known_number(input(draft, step, 1));
 }
 
 /* Adds `scale` times a POSITION to the place of `step`. */

@@ -151,6 +151,12 @@ static inline bool kiln_kind_is_reduction(int kind)
     return kind == KILN_STEP_REDUCE || kind == KILN_STEP_SEARCH;
 }
 
+/* Whether a step brings a position back from beyond the ends of an axis. */
+static inline bool kiln_kind_is_edge(int kind, int op)
+{
+    return kind == KILN_STEP_APPLY && op >= KILN_OP_CLAMP && op <= KILN_OP_REFLECT;
+}
+
 static inline bool kiln_step_is_effect(const kiln_step *step)
 {
     return kiln_kind_is_effect(step->kind);

@@ -100,6 +100,30 @@ static void rows_that_share_a_vector(void)
     WANT(HERE, kiln_argmax(terms, KILN_AXIS(1)), KILN_I64, KILN_SHAPE(ROWS), places);
 }
 
+/* The source's rows become the channels of a result, each with its own weight. */
+static void channels(void)
+{
+    static const kiln_dtype types[] = {KILN_F32, KILN_I16, KILN_F64, KILN_C64};
+    for (size_t t = 0; t < COUNT_OF(types); t++)
+        for (int64_t count = 2; count <= 9; count++) {
+            if (!harness_sampled(t + (size_t)count, 4))
+                continue;
+            const int64_t length = (int64_t)ROWS * COLUMNS / count;
+            test_number *values = numbers(length * count), *weights = numbers(count);
+            for (int64_t i = 0; i < length * count; i++) {
+                int64_t from = i % count * length + i / count;
+                weights[i % count] = weight_at(i % count);
+                values[i] = source_at(from / COLUMNS, from % COLUMNS) + weights[i % count];
+            }
+            kiln_array *flat =
+                kiln_slice(kiln_flatten(source(types[t])), KILN_INDEX(KILN_UNTIL(length * count)));
+            kiln_array *planes = kiln_reshape(flat, KILN_SHAPE(count, length));
+            WANT(harness_format("%d channels of %s", (int)count, kiln_dtype_name(types[t])),
+                 kiln_add(kiln_transpose(planes), array_of(types[t], KILN_SHAPE(count), weights)), types[t],
+                 KILN_SHAPE(length, count), values);
+        }
+}
+
 /* Long enough that vectors go abreast, with two results stored as the parts of one. */
 static void a_long_chain(void)
 {
@@ -116,4 +140,4 @@ static void a_long_chain(void)
 }
 
 TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_filter_with_edges), TEST(slices_at_changing_distances),
-             TEST(rows_that_share_a_vector), TEST(a_long_chain))
+             TEST(rows_that_share_a_vector), TEST(channels), TEST(a_long_chain))
