@@ -13,6 +13,7 @@ enum {
         1 << 16,       /* below this a second kernel, for the rows left over, costs more than is saved */
     MOST_STEPS = 1024, /* the compiler's time grows faster than the kernel */
     MOST_ACCUMULATORS = 16,
+    SHORT_ROW_VECTORS = 8,
     NEIGHBOURHOOD = 8 /* accesses this close go through one pointer */
 };
 
@@ -28,14 +29,24 @@ static bool are_channels(const kiln_sketch *sketch, int axis)
            kiln_stride_is_near(sketch, draft->extent[axis], sketch->form.lanes);
 }
 
+/* Whether a row is mostly the folding of its lanes, each step of which waits for the last. */
+static bool are_short(const kiln_sketch *sketch)
+{
+    return sketch->form.layout == KILN_LAYOUT_ALONG &&
+           kiln_draft_points(&sketch->draft, sketch->draft.inner) <=
+               (int64_t)SHORT_ROW_VECTORS * sketch->form.lanes;
+}
+
 static bool may_jam(const kiln_sketch *sketch, int axis, int rows)
 {
     const kiln_draft *draft = &sketch->draft;
-    bool possible = axis >= 0 && !kiln_sketch_on_gpu(sketch) && sketch->form.passes <= 1 &&
+    bool possible = axis >= 0 && !kiln_sketch_on_gpu(sketch) &&
+                    (sketch->form.passes <= 1 || are_short(sketch)) &&
                     (draft->extent[axis] == rows || draft->extent[axis] >= FEWEST_ROWS) &&
                     kiln_draft_points(draft, ~0U) >= FEWEST_POINTS &&
                     !(draft->last_part && axis == draft->part_axis) && draft->count * rows <= MOST_STEPS &&
-                    sketch->reductions * sketch->form.accumulators * ROWS <=
+                    sketch->reductions / (sketch->form.passes > 2 ? sketch->form.passes - 1 : 1) *
+                            sketch->form.accumulators * ROWS <=
                         MOST_ACCUMULATORS / (sketch->form.layout == KILN_LAYOUT_COLUMNS ? 2 : 1);
     for (int s = 0; possible && s < draft->count; s++)
         possible = draft->steps[s].kind != KILN_STEP_PACK && draft->steps[s].kind != KILN_STEP_CHECK;
@@ -120,7 +131,8 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
     kiln_draft_close(&rows);
     if (!ready || !kiln_find_levels(jammed))
         return -1;
-    if (!channels && kiln_innermost_cycles(jammed) > MOST_SHARE * ROWS * kiln_innermost_cycles(sketch))
+    if (!channels && !are_short(sketch) &&
+        kiln_innermost_cycles(jammed) > MOST_SHARE * ROWS * kiln_innermost_cycles(sketch))
         return 0;
     share_pointers(&jammed->draft);
     int64_t done = jammed->draft.extent[axis] * count;
