@@ -115,7 +115,7 @@ static kiln_status add_range(const char *operation, kiln_selection *selection, i
     int64_t start = range_end(range->start, length, down, true),
             stop = range_end(range->stop, length, down, false);
     int64_t span = down ? start - stop : stop - start;
-    int64_t size = span > 0 ? (span - 1) / (down ? -step : step) + 1 : 0;
+    int64_t size = span <= 0 ? 0 : step == 1 ? span : (span - 1) / (down ? -step : step) + 1;
     selection->view.start[axis] = size > 0 ? start : 0;
     /* A step that is never taken may be large enough to overflow a stride. */
     add_axis(selection, axis, size, size > 1 ? step : 1);

@@ -185,7 +185,8 @@ static kiln_node *change_selection(const char *operation, const kiln_lookup *loo
                                    kiln_node *value, const kiln_combiner *combiner)
 {
     bool by_rows = lookup->picker_count > 0 || combiner;
-    value = without_leading_ones(value);
+    if (value && (value->count == 1 || !kiln_shape_equal(&value->shape, &lookup->shape)))
+        value = without_leading_ones(value);
     if (value && !(by_rows && value->shape.rank == 0))
         value = kiln_stretch(operation, value, &lookup->shape);
     bool valid = value && check_positions(operation, lookup) == KILN_OK;
