@@ -81,7 +81,7 @@ static kiln_status weigh(kiln_node *node)
 
 /* Evaluates the summaries that the thread holds: all of them if `piled`, else only if the program has let go
  * of their data. A failure is met again by whatever needs the value. */
-static void settle_summaries(const kiln_device *device, bool piled)
+static void settle_summaries(const kiln_device *device, bool piled, bool heavy)
 {
     kiln_node *nodes[KILN_ROSTER_LENGTH];
     size_t count = 0;
@@ -94,7 +94,7 @@ static void settle_summaries(const kiln_device *device, bool piled)
     }
     kiln_failure users_error = kiln_failure_set_aside();
     bool wanted = piled && count >= MOST_SUMMARIES;
-    kiln_walk *walk = count > 0 && !wanted ? kiln_walk_past_writes(count, nodes) : NULL;
+    kiln_walk *walk = count > 0 && heavy && !wanted ? kiln_walk_past_writes(count, nodes) : NULL;
     if (walk) {
         wanted = orphaned_bytes(walk) > TOLERATED_BYTES;
         kiln_walk_end(walk);
@@ -115,11 +115,10 @@ static void watch_summaries(const kiln_node *node, const kiln_burden *burden)
     if (burden->nodes == 1 || !kiln_node_is_summary(node, burden))
         return;
     summarised += burden->heaviest;
-    bool piled = kiln_roster_count() >= MOST_SUMMARIES;
-    if (piled || summarised > TOLERATED_BYTES) {
-        summarised = 0;
-        settle_summaries(node->device, piled);
-    }
+    bool piled = kiln_roster_count() >= MOST_SUMMARIES, heavy = summarised > TOLERATED_BYTES;
+    summarised = heavy ? 0 : summarised;
+    if (piled || heavy)
+        settle_summaries(node->device, piled, heavy);
 }
 
 /* For a value that is about to get a handle of the program's own. */
