@@ -14,8 +14,9 @@ enum {
     TURNING_COST = 3,
     /* Tiles start on a multiple of every micro-kernel's sides. */
     TILE_MULTIPLE = 16,
-    /* A symmetric result is computed in strips this wide, down to its diagonal. */
-    STRIP_COLUMNS = 128,
+    /* A symmetric result is computed in strips of the least side, down to its diagonal. From this many on
+     * they are twice as wide, since each reads `a` again. */
+    MANY_STRIPS = 12,
     /* A share of the summed axis is at least this long, beside which adding up the shares costs nothing. */
     LEAST_SLICE_DEPTH = 1024,
 
@@ -224,15 +225,21 @@ static bool is_symmetric(const kiln_gemm_job *job)
            kiln_first_element(job, &job->a) == kiln_first_element(job, &job->b);
 }
 
+static int64_t strip_width(const kiln_gemm_job *job)
+{
+    return job->columns / LEAST_TILE_SIDE < MANY_STRIPS ? LEAST_TILE_SIDE : 2 * LEAST_TILE_SIDE;
+}
+
 /* The tallest strips come first, so that the threads end together. */
 static void multiply_strip(const void *context, int64_t group, int worker)
 {
     (void)worker;
     const tiling *tiles = context;
-    int64_t first = (kiln_divide_up(tiles->job->columns, STRIP_COLUMNS) - 1 - group) * STRIP_COLUMNS;
-    kiln_gemm_job strip = columns_of(rows_of(*tiles->job, 0, first + STRIP_COLUMNS), first, STRIP_COLUMNS);
+    int64_t width = strip_width(tiles->job);
+    int64_t first = (kiln_divide_up(tiles->job->columns, width) - 1 - group) * width;
+    kiln_gemm_job strip = columns_of(rows_of(*tiles->job, 0, first + width), first, width);
     run_tile(tiles, strip);
-    kiln_matrices mirror = rows_of(*tiles->job, first, STRIP_COLUMNS).result;
+    kiln_matrices mirror = rows_of(*tiles->job, first, width).result;
     strip.result.transposed = true;
     if (first > 0)
         kiln_openblas_copy(&strip, &mirror, &strip.result, strip.columns, first);
@@ -298,7 +305,7 @@ bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_grou
                     .failed = &failed};
     choose_tiles(&tiles);
     int64_t slices = lesser(tiles.groups, job->depth / LEAST_SLICE_DEPTH);
-    int64_t strips = kiln_divide_up(job->columns, STRIP_COLUMNS);
+    int64_t strips = kiln_divide_up(job->columns, strip_width(job));
     if (job->batches == 1 && slices >= 2 * tiles.down * tiles.across)
         return multiply_in_slices(&tiles, slices, run);
     if (strips >= 2 * tiles.groups && is_symmetric(job))

@@ -12,11 +12,12 @@
 #include <stdio.h>
 
 enum {
-    /* Below these sides of a square the library's threads cost more than they bring. QR and the iterations
-     * spend half their time in products with vectors, which gain only once the matrix outgrows a core's
-     * cache. */
-    LEAST_THREADED_SIDE = 192,
-    LEAST_THREADED_REFLECTED_SIDE = 725,
+    /* Below these sides of a square the library's threads cost more than they bring: for LU and Cholesky, for
+     * solves with as many right sides, and for QR and the iterations, which spend half their time in products
+     * with vectors. */
+    LEAST_FACTORED_SIDE = 192,
+    LEAST_SOLVED_SIDE = 128,
+    LEAST_REFLECTED_SIDE = 256,
     /* Each call takes a buffer under a lock, at which threads with smaller matrices than this mostly wait. */
     LEAST_SHARED_SIDE = 16,
     /* Multiplications that pay for a thread's wake-up. */
@@ -196,8 +197,9 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
     *shared = (sharing){.job = job, .groups = 1};
     double elements = (double)job->rows * job->columns,
            work = elements * (job->width ? job->width : job->columns);
-    bool large = job->routine < KILN_GEQRF ? work >= pow(LEAST_THREADED_SIDE, 3)
-                                           : elements >= pow(LEAST_THREADED_REFLECTED_SIDE, 2);
+    bool large = job->routine >= KILN_GEQRF
+                     ? elements >= pow(LEAST_REFLECTED_SIDE, 2)
+                     : work >= pow(job->width ? LEAST_SOLVED_SIDE : LEAST_FACTORED_SIDE, 3);
     shared->on_library_threads = large && job->batches < kiln_cpu.threads && kiln_cpu_may_spread();
     if (!shared->on_library_threads && job->rows >= LEAST_SHARED_SIDE &&
         work * (double)job->batches >= (double)LEAST_GROUP_WORK * kiln_cpu.threads)

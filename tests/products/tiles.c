@@ -125,7 +125,7 @@ static void every_element_is_computed_once(void **state)
 static void a_matrix_times_its_transpose_costs_little_over_half(void **state)
 {
     (void)state;
-    enum { SIDE = 650, DEPTH = 23 };
+    enum { SIDE = 790, DEPTH = 19 };
     for (int form = 0; form < 4; form++) {
         kiln_gemm_job job = {.batches = 1, .rows = SIDE, .columns = SIDE, .depth = DEPTH};
         job.a = job.b = matrices(1, SIDE, DEPTH, form & 1, true);
