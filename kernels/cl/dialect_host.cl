@@ -144,23 +144,15 @@ typedef long long native_longs __attribute__((vector_size(VECTOR_BYTES)));
 #define HIGH_PRODUCT_32(a, b) HIGH_IN_PAIRS(u64, MASKED_PRODUCT, a, b)
 #endif
 
-/* Kiln's own elementary functions need an fma instruction. Their few others are written for any width of register. */
-#if defined(__FMA__) || defined(__aarch64__)
+/* Kiln's own elementary functions need an fma instruction. The level decides, since a compiler's defaults might
+ * differ between the tiers. */
+#if VECTOR_BYTES >= 32 || defined(__aarch64__)
 #define OWN_MATHS
 #endif
-#ifdef __FMA__
-#define PACKED CAT(PACKED_, WIDTH)
-#define PACKED_32 ps
-#define PACKED_64 pd
-#define QUOTED_(word) #word
-#define QUOTED(word) QUOTED_(word)
-#define INSTRUCTION(name, operands, a, b) ({ V to; __asm__(name QUOTED(PACKED) " " operands : "=v"(to) : "v"(a), "v"(b)); to; })
-#define LESSER(a, b) INSTRUCTION("vmin", "%2, %1, %0", a, b)
-#define GREATER(a, b) INSTRUCTION("vmax", "%2, %1, %0", a, b)
+#if VECTOR_BYTES >= 32
+#define HAS_INSTRUCTIONS
+#define HAS_BUILTINS
 #define USUAL_ROUNDING 4
-#endif
-#ifdef __AVX512VL__
-#define HAS_EXPONENTS
 #endif
 
 /* lgamma itself writes a global variable. */
@@ -172,7 +164,7 @@ extern double lgamma_r(double, int *);
 #define ONE_LANE(name, x) CAT(__builtin_##name, SUFFIX)(x)
 #define BY_LANE(name, operands) V r; for (int i = 0; i < LANES; i++) r[i] = CAT(__builtin_##name, SUFFIX) operands; return r;
 #define EXACT_1(name) BY_LANE(name, (a[i]))
-#ifdef __FMA__
+#ifdef HAS_INSTRUCTIONS
 #define EXACT_3(name) __asm__("vfmadd231" QUOTED(PACKED) " %2, %1, %0" : "+v"(c) : "v"(a), "vm"(b)); return c;
 #else
 #define EXACT_3(name) BY_LANE(name, (a[i], b[i], c[i]))

@@ -89,6 +89,9 @@ INLINE u32 shuffle_word(u32 word, i32 distance)
 #if !GPU_SCHEDULE && defined(__clang__) && (defined(__FMA__) || defined(__aarch64__))
 #define OWN_MATHS
 #define ONE_LANE(name, x) name(x)
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(__AVX512VL__) && VECTOR_BYTES >= 32
+#define HAS_INSTRUCTIONS
+#endif
 #endif
 
 #define EXACT_1(name) return name(a);

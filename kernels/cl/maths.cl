@@ -30,11 +30,11 @@ INLINE V FN(when)(VEC(ST) t, V a, V b) { CHOOSE(t, a, b) }
 
 INLINE V FN(fused)(V a, V b, V c)
 {
-#if defined(INSTRUCTION) && WIDTH * LANES == 512
+#if defined(HAS_BUILTINS) && WIDTH * LANES == 512
     return CAT(CAT(__builtin_ia32_vfmadd, PACKED), 512_mask)(a, b, c, -1, USUAL_ROUNDING);
-#elif defined(INSTRUCTION) && WIDTH * LANES == 256
+#elif defined(HAS_BUILTINS) && WIDTH * LANES == 256
     return CAT(CAT(__builtin_ia32_vfmadd, PACKED), 256)(a, b, c);
-#elif defined(INSTRUCTION)
+#elif defined(HAS_BUILTINS)
     return CAT(__builtin_ia32_vfmadd, PACKED)(a, b, c);
 #else
     EXACT_3(fma)
@@ -49,10 +49,10 @@ INLINE V FN(within)(V x, V low, V high) { x = GREATER(low, x); return LESSER(hig
 /* Whether every lane of `a` is less than that of `b`, and so none is NaN. */
 INLINE i32 FN(all_less)(V a, V b)
 {
-#if defined(INSTRUCTION) && WIDTH * LANES == 512
+#if defined(HAS_BUILTINS) && WIDTH * LANES == 512
     enum { NOT_LESS = 5 };
     return !CAT(CAT(__builtin_ia32_cmp, PACKED), 512_mask)(a, b, NOT_LESS, -1, USUAL_ROUNDING);
-#elif defined(INSTRUCTION) && WIDTH * LANES == 256
+#elif defined(HAS_BUILTINS) && WIDTH * LANES == 256
     return CAT(CAT(__builtin_ia32_movmsk, PACKED), 256)((V)(a < b)) == (1 << LANES) - 1;
 #else
     return !ANY(NOT(LT(a, b)));

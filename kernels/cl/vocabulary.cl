@@ -32,7 +32,20 @@
 #define NE(a, b) COMPARE(a, !=, b)
 #define NOT(t) (~(t))
 #define PICK(t, a, b) FN(pick)(t, a, b)
-#ifndef LESSER
+#ifdef HAS_INSTRUCTIONS
+/* An AVX instruction on floats, at whatever width of register. */
+#define PACKED CAT(PACKED_, WIDTH)
+#define PACKED_32 ps
+#define PACKED_64 pd
+#define QUOTED_(word) #word
+#define QUOTED(word) QUOTED_(word)
+#define INSTRUCTION(name, operands, a, b) ({ V to; __asm__(name QUOTED(PACKED) " " operands : "=v"(to) : "v"(a), "v"(b)); to; })
+#define LESSER(a, b) INSTRUCTION("vmin", "%2, %1, %0", a, b)
+#define GREATER(a, b) INSTRUCTION("vmax", "%2, %1, %0", a, b)
+#ifdef __AVX512VL__
+#define HAS_EXPONENTS
+#endif
+#else
 #define LESSER(a, b) PICK(LT(a, b), a, b)
 #define GREATER(a, b) PICK(LT(b, a), a, b)
 #endif
