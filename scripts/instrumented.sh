@@ -10,7 +10,7 @@ cd "$kind"
 
 # configure COMPILER FLAGS OPTION...
 configure() {
-    [ -f Makefile ] || "$source/configure" --quiet CC="$1" CFLAGS="-g -fno-omit-frame-pointer $2" "${@:3}"
+    [ -f Makefile ] || "$source/configure" --quiet CC="$1" CFLAGS="-g1 -fno-omit-frame-pointer $2" "${@:3}"
 }
 
 # Clang leaves a sanitizer's symbols for the program to define, which plugins are otherwise not allowed to do.
@@ -38,7 +38,7 @@ threads)
 coverage)
     configure gcc "-O1 --coverage -fprofile-update=atomic"
     find . -name '*.gcda' -delete
-    make check "$@" || true
+    TEST_COVERAGE=1 make check "$@" || true
     gcovr --root "$source" --filter "$source/(lib|plugins)/" --print-summary --output coverage.txt .
     ;;
 fuzz)

@@ -39,6 +39,8 @@ template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16
 #define PREFIX(sign) template <class T, int N> INLINE lanes<T, N> operator sign(lanes<T, N> a) { EVERY_LANE(T, N, sign a.at[i]) }
 ARITHMETIC(+) ARITHMETIC(-) ARITHMETIC(*) ARITHMETIC(/) ARITHMETIC(%)
 ARITHMETIC(&) ARITHMETIC(|) ARITHMETIC(^) ARITHMETIC(<<) ARITHMETIC(>>)
+/* C++ would multiply these as ints, which can overflow. */
+template <int N> INLINE lanes<u16, N> operator*(lanes<u16, N> a, lanes<u16, N> b) { EVERY_LANE(u16, N, (u32)a.at[i] * b.at[i]) }
 RELATION(<) RELATION(<=) RELATION(==) RELATION(!=)
 PREFIX(-) PREFIX(~)
 

@@ -210,6 +210,7 @@ static void the_simulator_catches_bad_kernels(void **state)
         {"*(x - w.a) = 0;", "ILLEGAL_ADDRESS"},
         {"__shared__ unsigned few[95]; few[threadIdx.x] = 0;", "ILLEGAL_ADDRESS"},
         {"uint4 wide = *(const uint4 *)(x + w.a); x[0] = wide.x;", "MISALIGNED_ADDRESS"},
+        {"x[0] = (int)w.b * (int)w.b * (int)w.b;", "LAUNCH_FAILED"},
         {"if (threadIdx.x % 2) __syncwarp(); __syncthreads();", "LAUNCH_FAILED"},
         {"volatile unsigned *never = x; while (threadIdx.x == 0 && !*never) {}", "LAUNCH_FAILED"}};
     for (size_t i = 0; i < COUNT_OF(bugs); i++)

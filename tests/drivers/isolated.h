@@ -96,6 +96,8 @@ static inline void isolate(void (*test)(const void *argument), const void *argum
         alarm(ISOLATED_SECONDS);
         test(argument);
         (void)fflush(NULL);
+        if (getenv("TEST_COVERAGE")) /* counts are written at exit */
+            exit(0);
         _exit(0);
     }
     int status = -1;

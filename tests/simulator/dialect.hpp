@@ -104,6 +104,13 @@ extern "C" void __ubsan_handle_out_of_bounds(void *, void *)
     simulated::machine->trap(700, "an index outside an array in shared memory or registers");
 }
 
+// NVIDIA's compiler assumes that these never happen.
+#define SIMULATED_UNDEFINED(name) \
+    extern "C" void __ubsan_handle_##name(void *, void *, void *) { simulated::machine->trap(719, #name); }
+SIMULATED_UNDEFINED(add_overflow) SIMULATED_UNDEFINED(sub_overflow) SIMULATED_UNDEFINED(mul_overflow)
+SIMULATED_UNDEFINED(divrem_overflow) SIMULATED_UNDEFINED(shift_out_of_bounds)
+extern "C" void __ubsan_handle_negate_overflow(void *, void *) { simulated::machine->trap(719, "negate_overflow"); }
+
 // A program that has a volatile unsigned is compiled with -fsanitize=thread, only for its calls before each access.
 #define SIMULATED_HOOK(name, ...) extern "C" __attribute__((no_sanitize_thread)) void __tsan_##name() { __VA_ARGS__; }
 #define SIMULATED_ACCESSES(bytes) \

@@ -119,7 +119,8 @@ simulated_image *simulated_compile(const char *source, char **log)
         "g++", watching, "--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0",
         "-std=c++17", "-w", "-O0", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-exceptions",
         "-fno-asynchronous-unwind-tables", "-fno-threadsafe-statics", "-fsigned-char", "-ffp-contract=off",
-        "-fsanitize=alignment,bounds", "-shared", "-s", "-nostdlib", "-Wl,-z,defs",
+        "-fsanitize=alignment,bounds,signed-integer-overflow,shift-exponent",
+        "-shared", "-s", "-nostdlib", "-Wl,-z,defs",
         "-x", "c++-cpp-output", "-", "-o", "/dev/fd/3", "-lm", "-lc", "-lgcc", NULL};
     /* clang-format on */
     size_t bytes = 0;
