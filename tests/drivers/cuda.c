@@ -131,6 +131,19 @@ static void a_full_device_recovers(const void *unused)
     assert_ok(plugin->allocate(device, 600000, &second));
 }
 
+static void each_call_of_the_driver_fails(const void *unused)
+{
+    (void)unused;
+    static const char *const faults[] = {
+        "cuMemAlloc_v2:2",       "cuMemcpyHtoDAsync_v2:2", "nvrtcCreateProgram:1",
+        "nvrtcCompileProgram:1", "cuModuleLoadData:2",     "cuModuleGetFunction:2",
+        "cuLaunchKernel:2",      "cuMemcpyDtoHAsync_v2:2", NULL};
+    use_simulator();
+    unsetenv("SIMULATED_REAL_NVRTC");
+    assert_ok(open_plugin("kiln-cuda.so"));
+    survive_each("SIMULATED_FAULT", faults, KERNEL_HEAD "{ *x += w.a + w.b; }");
+}
+
 enum { BLOCKS = 3, THREADS = 96, RESULTS = 6, WORDS = BLOCKS * THREADS * RESULTS + 1 };
 
 static kiln_status run_kernel(const char *body, unsigned words[WORDS])
@@ -226,6 +239,7 @@ int main(void)
         ISOLATED(the_real_nvrtc_gives_a_cubin),
         ISOLATED(the_current_context_stays_as_it_was),
         ISOLATED(a_full_device_recovers),
+        ISOLATED(each_call_of_the_driver_fails),
         ISOLATED(threads_meet_as_on_a_gpu),
         ISOLATED(blocks_are_resident_together),
         cmocka_unit_test(the_simulator_catches_bad_kernels),

@@ -1,10 +1,11 @@
 /* An OpenCL driver of cl_khr_icd 2.0 in front of the real one in TEST_REAL_ICD. Its own table holds only the
  * tag, and it lists no device until a loader has given it one. After TEST_LOSE_AFTER waits its device is
- * lost. */
+ * lost, and the call that TEST_FAILING names finds no memory. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,12 +76,59 @@ static cl_int describe_device(cl_device_id device, cl_device_info property, size
     return CL_SUCCESS;
 }
 
+static bool fails(const char *call)
+{
+    const char *failing = getenv("TEST_FAILING");
+    return failing && strcmp(failing, call) == 0;
+}
+
+/* For a call that returns a status, and for one that returns an object. */
+#define STATUS(name, parameters, arguments)                                                                  \
+    static cl_int failing_##name parameters                                                                  \
+    {                                                                                                        \
+        return fails(#name) ? CL_OUT_OF_HOST_MEMORY : api->name arguments;                                   \
+    }
+#define OBJECT(name, parameters, arguments)                                                                  \
+    static void *failing_##name parameters                                                                   \
+    {                                                                                                        \
+        if (error)                                                                                           \
+            *error = CL_OUT_OF_HOST_MEMORY;                                                                  \
+        return fails(#name) ? NULL : api->name arguments;                                                    \
+    }
+
+/* clang-format off */
+OBJECT(clCreateBuffer, (cl_context context, cl_mem_flags flags, size_t bytes, void *data, cl_int *error),
+       (context, flags, bytes, data, error))
+OBJECT(clCreateProgramWithSource,
+       (cl_context context, cl_uint count, const char **parts, const size_t *lengths, cl_int *error),
+       (context, count, parts, lengths, error))
+OBJECT(clCreateProgramWithBinary,
+       (cl_context context, cl_uint count, const cl_device_id *devices, const size_t *lengths,
+        const unsigned char **binaries, cl_int *results, cl_int *error),
+       (context, count, devices, lengths, binaries, results, error))
+OBJECT(clCreateKernel, (cl_program program, const char *name, cl_int *error), (program, name, error))
+STATUS(clBuildProgram,
+       (cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
+        void (*notify)(cl_program, void *), void *data),
+       (program, count, devices, options, notify, data))
+STATUS(clGetProgramInfo, (cl_program program, cl_program_info property, size_t room, void *value, size_t *bytes),
+       (program, property, room, value, bytes))
+STATUS(clEnqueueWriteBuffer,
+       (cl_command_queue queue, cl_mem to, cl_bool waits, size_t at, size_t bytes, const void *from, cl_uint count,
+        const cl_event *after, cl_event *event),
+       (queue, to, waits, at, bytes, from, count, after, event))
+STATUS(clEnqueueNDRangeKernel,
+       (cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *at, const size_t *items,
+        const size_t *group, cl_uint count, const cl_event *after, cl_event *event),
+       (queue, kernel, rank, at, items, group, count, after, event))
+/* clang-format on */
+
 EXPORTED int arguments_set;
 
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void *value)
 {
     arguments_set++;
-    return api->clSetKernelArg(kernel, index, bytes, value);
+    return fails("clSetKernelArg") ? CL_OUT_OF_HOST_MEMORY : api->clSetKernelArg(kernel, index, bytes, value);
 }
 
 /* Fails once and then seems well again, which must not be believed. */
@@ -94,6 +142,7 @@ static cl_int finish(cl_command_queue queue)
 /* clang-format off */
 #define OWN(name, function) {#name, (void *)(function)}
 #define REAL(name) OWN(name, api->name)
+#define FAILING(name) OWN(name, failing_##name)
 /* clang-format on */
 
 static void *function_of_platform(cl_platform_id platform, const char *name)
@@ -104,11 +153,11 @@ static void *function_of_platform(cl_platform_id platform, const char *name)
         OWN(clGetPlatformInfo, describe_platform), OWN(clGetDeviceIDs, list_devices),
         OWN(clCreateContext, make_context), OWN(clFinish, finish), OWN(clSetKernelArg, set_argument),
         OWN(clGetDeviceInfo, describe_device),
-        REAL(clReleaseContext), REAL(clCreateCommandQueue), REAL(clCreateBuffer),
-        REAL(clReleaseMemObject), REAL(clCreateProgramWithSource), REAL(clCreateProgramWithBinary),
-        REAL(clBuildProgram), REAL(clGetProgramInfo), REAL(clGetProgramBuildInfo), REAL(clReleaseProgram),
-        REAL(clCreateKernel), REAL(clReleaseKernel), REAL(clEnqueueNDRangeKernel),
-        REAL(clEnqueueReadBuffer), REAL(clEnqueueWriteBuffer), REAL(clRetainEvent)};
+        REAL(clReleaseContext), REAL(clCreateCommandQueue), FAILING(clCreateBuffer),
+        REAL(clReleaseMemObject), FAILING(clCreateProgramWithSource), FAILING(clCreateProgramWithBinary),
+        FAILING(clBuildProgram), FAILING(clGetProgramInfo), REAL(clGetProgramBuildInfo), REAL(clReleaseProgram),
+        FAILING(clCreateKernel), REAL(clReleaseKernel), FAILING(clEnqueueNDRangeKernel),
+        REAL(clEnqueueReadBuffer), FAILING(clEnqueueWriteBuffer), REAL(clRetainEvent)};
     /* clang-format on */
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
         if (strcmp(functions[i].name, name) == 0)

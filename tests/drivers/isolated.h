@@ -133,6 +133,45 @@ static inline const char *list_drivers(const char *file)
     return listed.data;
 }
 
+/* Goes through every slot that an evaluation uses. The kernel `run` must add its two words to the first
+ * element. */
+static inline kiln_status add_on_device(const char *source)
+{
+    uint64_t word = 100;
+    void *memory = NULL, *program = NULL;
+    kiln_status status = plugin->allocate(device, sizeof word, &memory);
+    if (status != KILN_OK)
+        return status;
+    if ((status = plugin->write(device, memory, 0, &word, sizeof word)) == KILN_OK &&
+        (status = build_program(source, &program)) == KILN_OK) {
+        if ((status = launch(program, "run", 1, 1, memory, 20, 3)) == KILN_OK)
+            status = plugin->read(device, memory, 0, &word, sizeof word);
+        plugin->unload(device, program);
+    }
+    plugin->release(device, memory, sizeof word);
+    assert_true(status != KILN_OK || word == 123);
+    return status;
+}
+
+/* Sets `variable` to each of the faults in turn. Each must give an error that the device and its memory
+ * outlive. */
+static inline void survive_each(const char *variable, const char *const *faults, const char *source)
+{
+    uint64_t kept = 77;
+    void *witness = allocate(sizeof kept);
+    assert_ok(plugin->write(device, witness, 0, &kept, sizeof kept));
+    for (; *faults; faults++) {
+        setenv(variable, *faults, 1);
+        kiln_status status = add_on_device(source);
+        unsetenv(variable);
+        if (status != KILN_ERROR_MEMORY && status != KILN_ERROR_COMPILE)
+            fail_msg("%s gave status %d: %s", *faults, status, kiln_failure_message());
+        assert_ok(add_on_device(source));
+    }
+    assert_ok(plugin->read(device, witness, 0, &kept, sizeof kept));
+    assert_int_equal(kept, 77);
+}
+
 typedef struct isolated_test {
     void (*run)(const void *argument);
 } isolated_test;

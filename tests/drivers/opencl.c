@@ -226,6 +226,25 @@ static void an_unchanged_buffer_is_set_again_only_after_a_release(const void *un
     }
 }
 
+static void each_call_of_the_driver_fails(const void *unused)
+{
+    (void)unused;
+    static const char *const faults[] = {"clCreateBuffer",
+                                         "clEnqueueWriteBuffer",
+                                         "clCreateProgramWithSource",
+                                         "clBuildProgram",
+                                         "clGetProgramInfo",
+                                         "clCreateProgramWithBinary",
+                                         "clCreateKernel",
+                                         "clSetKernelArg",
+                                         "clEnqueueNDRangeKernel",
+                                         NULL};
+    use_icd2();
+    survive_each("TEST_FAILING", faults,
+                 "typedef struct { ulong a, b; } words;\n__kernel void run(__global ulong *x, words w) { *x "
+                 "+= w.a + w.b; }");
+}
+
 static void a_lost_device_stays_lost(const void *unused)
 {
     (void)unused;
@@ -255,6 +274,7 @@ int main(void)
         ISOLATED(a_driver_of_icd_2_is_given_its_table),
         ISOLATED(a_device_is_taken_for_what_it_can_do),
         ISOLATED(an_unchanged_buffer_is_set_again_only_after_a_release),
+        ISOLATED(each_call_of_the_driver_fails),
         ISOLATED(a_lost_device_stays_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
