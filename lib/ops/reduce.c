@@ -185,9 +185,24 @@ static kiln_array *mean(const char *operation, const kiln_array *array, const ki
         &r, kiln_pair_join(&r.formula, average(&r, kiln_reduction_values(&r), r.keep)), dtype);
 }
 
-/* The sum of the squared distances of one part from its mean. That takes two passes, because the difference
- * of two large sums would lose the digits of a small spread. The mean is itself rounded; the sum of the
- * distances, taken in the same pass, says by how much. */
+/* One part's distances from its mean. That is found from the first element's, since a sum of the elements
+ * themselves can be rounded by far more than their spread. */
+static kiln_node *distances(kiln_reduction *r, kiln_pair values, kiln_node *part)
+{
+    kiln_formula *f = &r->formula;
+    kiln_node *first = kiln_node_retain(part);
+    for (int axis = 0; first && r->length > 0 && axis < first->shape.rank; axis++)
+        if (r->axes >> axis & 1)
+            first = kiln_narrowed(first, axis, 0, 1);
+    first = kiln_formula_hold(f, first);
+    kiln_node *base = r->length > 0 ? pick(f, is_finite(f, first), first, number(f, 0)) : number(f, 0);
+    kiln_node *sum = total(r, without_nan(r, real_only(minus(f, part, base)), values, 0), true).re;
+    return minus(f, part, plus(f, base, over(f, sum, freedom(r, values, 0, true))));
+}
+
+/* The sum of the squares of those. That takes a second pass, because the difference of two large sums would
+ * lose the digits of a small spread. The mean is itself rounded; the sum of the distances, taken in the same
+ * pass, says by how much. */
 static kiln_node *scatter(kiln_reduction *r, kiln_pair values, kiln_node *distance)
 {
     kiln_formula *f = &r->formula;
@@ -211,10 +226,10 @@ static kiln_array *spread(const char *operation, const kiln_array *array, const 
     }
     kiln_formula *f = &r.formula;
     kiln_dtype dtype = kiln_dtype_part(begin_averaging(&r));
-    kiln_pair values = kiln_reduction_values(&r), centre = average(&r, values, true);
-    kiln_node *squares = scatter(&r, values, minus(f, values.re, centre.re));
+    kiln_pair values = kiln_reduction_values(&r);
+    kiln_node *squares = scatter(&r, values, distances(&r, values, values.re));
     if (values.im)
-        squares = plus(f, squares, scatter(&r, values, minus(f, values.im, centre.im)));
+        squares = plus(f, squares, scatter(&r, values, distances(&r, values, values.im)));
     kiln_node *divisor = freedom(&r, values, ddof, r.keep);
     if (r.skip_nan)
         divisor = pick(f, is_zero(f, divisor), number(f, NAN), divisor);

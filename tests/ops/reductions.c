@@ -324,6 +324,11 @@ static void variance_under_a_large_offset(void)
         kiln_add(kiln_cast(kiln_bitwise_and(kiln_iota(KILN_I32, KILN_SHAPE(30000)), 1), KILN_F32), 1e7);
     WANT(HERE, kiln_var(x, KILN_ALL, 0), KILN_F32, KILN_SCALAR, NUMBERS(KILN_SCALAR, 0.25), .error = 1e-3);
     WANT(HERE, kiln_nanstd(x, KILN_ALL, 0), KILN_F32, KILN_SCALAR, NUMBERS(KILN_SCALAR, 0.5), .error = 1e-3);
+    /* Down columns one accumulator takes many terms, at any width of vector. */
+    kiln_array *columns = kiln_broadcast_to(kiln_expand_dims(x, 1), KILN_SHAPE(30000, 16));
+    WANT(HERE,
+         kiln_max(kiln_abs(kiln_sub(kiln_var(kiln_contiguous(columns), KILN_AXIS(0), 0), 0.25)), KILN_ALL),
+         KILN_F32, KILN_SCALAR, NUMBERS(KILN_SCALAR, 0), .error = 1e-3);
 }
 
 TEST_PROGRAM(TEST(variance_under_a_large_offset), TEST(every_reduction_of_every_type),
