@@ -9,6 +9,10 @@ enum {
     /* Up to this many taps are written out, which keeps the sum in a register; more are a loop, so that the
      * graph and the kernel stay small. */
     MOST_WRITTEN_TAPS = 49,
+    /* On a small signal the graph of more than a few taps takes longer to build than the loop takes to run.
+     */
+    ALWAYS_WRITTEN_TAPS = 5,
+    FEWEST_WRITTEN_SAMPLES = 1 << 15,
     /* Three transforms of n points cost as much as this many times n log2 n direct products, plus their
      * set-up. */
     PRODUCTS_PER_BUTTERFLY = 12,
@@ -72,7 +76,9 @@ static kiln_array *directly(const convolution *c)
 {
     kiln_array *weights = kiln_flip(c->filter, last_axes(c->window.rank));
     kiln_array *cover = kiln_window_cover(c->signal, &c->window);
-    if (kiln_window_taps(&c->window) <= MOST_WRITTEN_TAPS)
+    int64_t taps = kiln_window_taps(&c->window);
+    if (taps <= ALWAYS_WRITTEN_TAPS ||
+        (taps <= MOST_WRITTEN_TAPS && kiln_size(cover) >= FEWEST_WRITTEN_SAMPLES))
         return written_out(cover, weights, &c->window);
     /* So many taps repay a padded copy, which spares each of them the test for an edge. */
     return looped(c, kiln_stored(cover), weights);
