@@ -112,10 +112,12 @@ static void settle_summaries(const kiln_device *device, bool piled, bool heavy)
 static void watch_summaries(const kiln_node *node, const kiln_burden *burden)
 {
     static _Thread_local uint64_t summarised; /* bytes, since the last look */
+    static _Thread_local uint8_t made;
     if (burden->nodes == 1 || !kiln_node_is_summary(node, burden))
         return;
     summarised += burden->heaviest;
-    bool piled = kiln_roster_count() >= MOST_SUMMARIES, heavy = summarised > TOLERATED_BYTES;
+    bool piled = ++made % (MOST_SUMMARIES / 4) == 0 && kiln_roster_count() >= MOST_SUMMARIES,
+         heavy = summarised > TOLERATED_BYTES;
     summarised = heavy ? 0 : summarised;
     if (piled || heavy)
         settle_summaries(node->device, piled, heavy);

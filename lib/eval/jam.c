@@ -14,6 +14,7 @@ enum {
     MOST_STEPS = 1024, /* the compiler's time grows faster than the kernel */
     MOST_ACCUMULATORS = 16,
     SHORT_ROW_VECTORS = 8,
+    FOLD_LATENCY = 4,
     NEIGHBOURHOOD = 8 /* accesses this close go through one pointer */
 };
 
@@ -29,9 +30,12 @@ static bool are_channels(const kiln_sketch *sketch, int axis)
            kiln_stride_is_near(sketch, draft->extent[axis], sketch->form.lanes);
 }
 
-/* Whether a row is mostly the folding of its lanes, each step of which waits for the last. */
-static bool are_short(const kiln_sketch *sketch)
+/* Whether a row is mostly steps that each wait for the last: one accumulator's, or the folding of its lanes.
+ */
+static bool are_serial(const kiln_sketch *sketch)
 {
+    if (sketch->form.layout == KILN_LAYOUT_ACROSS)
+        return sketch->form.passes == 1 && kiln_innermost_cycles(sketch) <= FOLD_LATENCY;
     return sketch->form.layout == KILN_LAYOUT_ALONG &&
            kiln_draft_points(&sketch->draft, sketch->draft.inner) <=
                (int64_t)SHORT_ROW_VECTORS * sketch->form.lanes;
@@ -41,10 +45,9 @@ static bool may_jam(const kiln_sketch *sketch, int axis, int rows)
 {
     const kiln_draft *draft = &sketch->draft;
     bool possible = axis >= 0 && !kiln_sketch_on_gpu(sketch) &&
-                    (sketch->form.passes <= 1 || are_short(sketch)) &&
+                    (sketch->form.passes <= 1 || are_serial(sketch)) &&
                     (draft->extent[axis] == rows || draft->extent[axis] >= FEWEST_ROWS) &&
-                    kiln_draft_points(draft, ~0U) >= FEWEST_POINTS &&
-                    !(draft->last_part && axis == draft->part_axis) && draft->count * rows <= MOST_STEPS &&
+                    kiln_draft_points(draft, ~0U) >= FEWEST_POINTS && draft->count * rows <= MOST_STEPS &&
                     sketch->reductions / (sketch->form.passes > 2 ? sketch->form.passes - 1 : 1) *
                             sketch->form.accumulators * ROWS <=
                         MOST_ACCUMULATORS / (sketch->form.layout == KILN_LAYOUT_COLUMNS ? 2 : 1);
@@ -58,7 +61,10 @@ static bool repeat_rows(kiln_draft *rows, const kiln_draft *draft, int axis, int
 {
     int *copies = kiln_draft_no_copies(draft);
     bool ready = kiln_draft_open(rows, draft) && copies;
-    rows->extent[axis] /= count;
+    /* The last part of a split is shorter, and stays behind. */
+    bool parts = draft->last_part && axis == draft->part_axis;
+    rows->extent[axis] = (draft->extent[axis] - parts) / count;
+    rows->last_part = parts ? 0 : draft->last_part;
     for (int row = 0; ready && row < count; row++)
         for (int s = 0; s < draft->count; s++) {
             kiln_draft_step step = draft->steps[s];
@@ -131,7 +137,7 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
     kiln_draft_close(&rows);
     if (!ready || !kiln_find_levels(jammed))
         return -1;
-    if (!channels && !are_short(sketch) &&
+    if (!channels && !are_serial(sketch) &&
         kiln_innermost_cycles(jammed) > MOST_SHARE * ROWS * kiln_innermost_cycles(sketch))
         return 0;
     share_pointers(&jammed->draft);

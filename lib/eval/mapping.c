@@ -141,13 +141,21 @@ double kiln_innermost_cycles(const kiln_sketch *sketch)
     return cycles;
 }
 
-/* Whether the sweep streams through memory that is contiguous along the outer `axis`. */
+/* Whether the sweep streams through memory that is contiguous along the outer `axis`, and is more than a
+ * vector can sweep alone within the first-level cache. */
 static bool streams_along(const kiln_sketch *sketch, int axis)
 {
-    for (int s = 0; s < sketch->draft.count; s++)
-        if (sketch->levels[s].inner && sketch->draft.steps[s].kind == KILN_STEP_LOAD &&
-            sketch->draft.steps[s].stride[axis] == 1)
+    enum { CACHED_BYTES = 16384 };
+    const kiln_draft *draft = &sketch->draft;
+    for (int s = 0; s < draft->count; s++) {
+        const kiln_draft_step *step = &draft->steps[s];
+        double span = 0;
+        for (int a = 0; a < draft->axes; a++)
+            span += draft->inner >> a & 1 ? (double)llabs(step->stride[a]) * (double)draft->extent[a] : 0;
+        if (sketch->levels[s].inner && step->kind == KILN_STEP_LOAD && step->stride[axis] == 1 &&
+            (step->inputs || span * kiln_dtypes[step->type].size > CACHED_BYTES))
             return true;
+    }
     return false;
 }
 
