@@ -20,11 +20,12 @@ static bool choose_state(kiln_walk *walk)
     bool any = false;
     for (int v = 0; v < walk->count; v++) {
         kiln_vertex *vertex = &walk->vertices[v];
-        bool listed = vertex->wanted && v != top;
+        /* What is far shallower has been evaluated lately, and will be again without this. */
+        bool listed = vertex->wanted && v != top && 3 * vertex->depth >= walk->vertices[top].depth;
         vertex->marked = vertex->inputs > 0 && v < top;
         for (int i = 0; i < vertex->inputs && v > top; i++)
             vertex->marked |= walk->vertices[vertex->in[i]].marked;
-        if (listed && !vertex->marked)
+        if (vertex->wanted && v != top && !vertex->marked)
             kiln_roster_forget(vertex->node);
         bool variable = atomic_load_explicit(&vertex->node->variables, memory_order_relaxed) > 0 &&
                         (v < top || (listed && vertex->node->count <= walk->vertices[top].node->count));
@@ -54,15 +55,29 @@ static kiln_walk *walk_state(kiln_node *value, bool widely)
     return walk;
 }
 
-/* Sets `*done` if it evaluated anything. */
+/* An evaluation leaves the burdens above it too high. If that is why the value seemed heavy, this corrects
+ * them. */
+static bool proves_light(const kiln_walk *walk)
+{
+    if (walk->first_root > KILN_LOOP_NODES / 2 ||
+        kiln_node_burden(walk->vertices[walk->first_root].node).nodes <= KILN_LOOP_NODES)
+        return false;
+    for (int v = 0; v < walk->count; v++)
+        kiln_node_reweigh(walk->vertices[v].node);
+    return true;
+}
+
+/* Sets `*done` if it made the value lighter. */
 static kiln_status cut(kiln_node *value, bool widely, bool *done)
 {
     kiln_walk *walk = walk_state(value, widely);
     if (!walk)
         return kiln_failure_code();
-    *done = !walk->overflowed && choose_state(walk);
-    kiln_status status = *done ? kiln_evaluate_walk(walk, &(kiln_evaluation){.cuts = true}) : KILN_OK;
-    
+    bool light = !walk->overflowed && proves_light(walk),
+         chosen = !walk->overflowed && !light && choose_state(walk);
+    *done = light || chosen;
+    kiln_status status = chosen ? kiln_evaluate_walk(walk, &(kiln_evaluation){.cuts = true}) : KILN_OK;
+
     kiln_walk_end(walk);
     return status;
 }
@@ -77,7 +92,11 @@ static bool cut_widely(kiln_node *value)
     return done && status == KILN_OK;
 }
 
-kiln_status kiln_loop_cut(kiln_node *value) { bool done = cut_widely(value); return done ? KILN_OK : cut(value, false, &done); }
+kiln_status kiln_loop_cut(kiln_node *value)
+{
+    bool done = cut_widely(value);
+    return done ? KILN_OK : cut(value, false, &done);
+}
 
 void kiln_loop_notice(kiln_node *value)
 {

@@ -10,9 +10,6 @@
 
 enum {
     FIRST_CAPACITY = 64,
-    /* Values that one evaluation stores for being needed again: the state of a loop, but not all its history.
-     */
-    MOST_REUSED = 8,
     KEY_WORDS_PER_VERTEX = 4 + 3 * KILN_MAX_RANK, /* a view's, the longest */
     SLOTS_PER_VERTEX = 4                          /* keeps the table of visited nodes sparse */
 };
@@ -142,13 +139,16 @@ static inline int finish(const frame *done, uint8_t kind)
     int number = add_vertex(done->node, kind, done->shared);
     kiln_vertex *vertex = &space.walk.vertices[number];
     int64_t largest = 0;
+    int depth = 0;
     for (int i = 0; i < done->inputs; i++) {
         kiln_vertex *input = &space.walk.vertices[vertex->in[i] = done->in[i]];
         input->uses++;
         largest = input->largest > largest ? input->largest : largest;
+        depth = input->depth > depth ? input->depth : depth;
     }
     vertex->inputs = (uint8_t)done->inputs;
     vertex->largest = largest;
+    vertex->depth = depth + 1;
     return number;
 }
 
@@ -246,30 +246,6 @@ kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
     finish(&(frame){.node = kiln_node_retain(target), .in = {destination, space.last_root}, .inputs = 2},
            KILN_NODE_WRITE);
     return KILN_OK;
-}
-
-bool kiln_walk_want_reused(kiln_walk *walk)
-{
-    int room = MOST_REUSED;
-    bool any = false;
-    for (int v = walk->count - 1; v >= 0; v--) {
-        kiln_vertex *vertex = &walk->vertices[v];
-        if (vertex->inputs == 0)
-            continue;
-        bool seen = atomic_load_explicit(&vertex->node->seen, memory_order_relaxed);
-        bool variable = atomic_load_explicit(&vertex->node->variables, memory_order_relaxed) > 0;
-        bool worthy = kiln_vertex_computes(vertex) || vertex->kind == KILN_NODE_COMPLEX;
-        vertex->lasts |= kiln_vertex_is_held(vertex);
-        if (worthy && !vertex->idle && !vertex->wanted && kiln_vertex_is_modest(vertex) &&
-            (variable || (seen && vertex->fresh && vertex->lasts && room-- > 0)))
-            any = vertex->wanted = true;
-        bool fresh = !vertex->idle && (!seen || (vertex->fresh && !vertex->wanted));
-        for (int i = 0; i < vertex->inputs; i++) {
-            walk->vertices[vertex->in[i]].fresh |= fresh;
-            walk->vertices[vertex->in[i]].lasts |= vertex->lasts && !vertex->wanted;
-        }
-    }
-    return any;
 }
 
 static uint64_t *append(uint64_t *key, const int64_t *values, int count)

@@ -22,6 +22,7 @@ typedef struct kiln_vertex {
     /* With the key: a large slice that is an earlier vertex moved by a few rows and columns is read through
      * that one, so that a stencil's loads are seen to overlap. Otherwise it is its own twin. */
     int twin;
+    int depth;       /* the longest chain of lazy nodes under it */
     unsigned uses;   /* references held by the graph's own nodes */
     int64_t largest; /* elements in the largest data under it; 0 if it is made of constants */
 } kiln_vertex;
@@ -48,8 +49,7 @@ kiln_status kiln_walk_refuse(void);
  * into `target`: its inputs are the target and the value. */
 kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target);
 
-/* Also wants the arrays that would otherwise be computed again and again: the values of variables, and what
- * an earlier evaluation computed and dropped, if it lasts. Returns whether there were any. */
+/* reuse.c: also wants the values that would otherwise be computed again. Returns whether there were any. */
 bool kiln_walk_want_reused(kiln_walk *walk);
 
 /* Fills in the key. */

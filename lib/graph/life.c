@@ -48,6 +48,7 @@ kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dt
     atomic_init(&node->seen, false);
     atomic_init(&node->writing, 0);
     atomic_init(&node->variables, 0);
+    atomic_init(&node->foreseen, 0);
     node->kind = (uint8_t)kind;
     node->op = 0;
     node->dtype = (uint8_t)dtype;

@@ -82,11 +82,12 @@ typedef struct kiln_burden {
 
 struct kiln_node {
     atomic_uint references;
-    atomic_bool stored;    /* once set, `storage` is valid and never changes */
-    atomic_uchar busy;     /* guards `in` and `burden` */
-    atomic_bool seen;      /* an evaluation computed it without storing it */
-    atomic_uchar writing;  /* a thread is computing it over an input's buffer; others wait */
-    atomic_uint variables; /* handles that hold it by assignment */
+    atomic_bool stored;     /* once set, `storage` is valid and never changes */
+    atomic_uchar busy;      /* guards `in` and `burden` */
+    atomic_bool seen;       /* an evaluation computed it without storing it */
+    atomic_uchar writing;   /* a thread is computing it over an input's buffer; others wait */
+    atomic_uint variables;  /* handles that hold it by assignment */
+    atomic_ushort foreseen; /* if not 0, it was stored on a guess that no read has borne out yet */
     uint8_t kind, op, dtype, inputs;
     kiln_device *device;
     kiln_node *in[3];

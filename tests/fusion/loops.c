@@ -79,6 +79,7 @@ static void a_loop_that_reads_a_residual_is_flat(void)
         int64_t sum = 0;
         assert_int_equal(kiln_item_i64(kiln_sum(next, KILN_ALL), &sum), KILN_OK);
         assert_int_equal(sum, 100 * step * (step + 1) / 2);
+        assert_true(step < 10 || kiln_is_evaluated(next)); /* and so is not computed again by the next step */
         kiln_scope_close(scope);
         kiln_release(u);
         u = next;
