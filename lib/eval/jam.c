@@ -41,12 +41,11 @@ static bool are_serial(const kiln_sketch *sketch)
                (int64_t)SHORT_ROW_VECTORS * sketch->form.lanes;
 }
 
-static bool may_jam(const kiln_sketch *sketch, int axis, int rows)
+static bool may_jam(const kiln_sketch *sketch, int rows)
 {
     const kiln_draft *draft = &sketch->draft;
-    bool possible = axis >= 0 && !kiln_sketch_on_gpu(sketch) &&
-                    (sketch->form.passes <= 1 || are_serial(sketch)) &&
-                    (draft->extent[axis] == rows || draft->extent[axis] >= FEWEST_ROWS) &&
+    bool possible = !kiln_sketch_on_gpu(sketch) && (sketch->form.passes <= 1 || are_serial(sketch)) &&
+
                     kiln_draft_points(draft, ~0U) >= FEWEST_POINTS && draft->count * rows <= MOST_STEPS &&
                     sketch->reductions / (sketch->form.passes > 2 ? sketch->form.passes - 1 : 1) *
                             sketch->form.accumulators * ROWS <=
@@ -129,7 +128,7 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
     *jammed = (kiln_sketch){.walk = sketch->walk, .form = sketch->form, .jammed = true};
     bool channels = are_channels(sketch, axis);
     int count = channels ? (int)draft->extent[axis] : ROWS;
-    if (!may_jam(sketch, axis, count))
+    if (axis < 0 || (!channels && draft->extent[axis] < FEWEST_ROWS) || !may_jam(sketch, count))
         return 0;
     kiln_draft rows;
     bool ready = repeat_rows(&rows, draft, axis, count) &&

@@ -100,6 +100,23 @@ static void rows_that_share_a_vector(void)
     WANT(HERE, kiln_argmax(terms, KILN_AXIS(1)), KILN_I64, KILN_SHAPE(ROWS), places);
 }
 
+/* Long columns are summed in parts: here exactly four of them, and then many with a short one last. */
+static void parts_of_columns(void)
+{
+    enum { WIDTH = 8 };
+    static const int64_t lengths[] = {1024, 8817};
+    for (size_t l = 0; l < COUNT_OF(lengths); l++) {
+        const int64_t length = lengths[l], batches = (int64_t)ROWS * COLUMNS / (length * WIDTH);
+        test_number *sums = numbers(batches * WIDTH);
+        for (int64_t i = 0; i < batches * length * WIDTH; i++)
+            sums[i / (length * WIDTH) * WIDTH + i % WIDTH] += source_at(i / COLUMNS, i % COLUMNS);
+        kiln_array *flat =
+            kiln_slice(kiln_flatten(source(KILN_F32)), KILN_INDEX(KILN_UNTIL(batches * length * WIDTH)));
+        WANT(HERE, kiln_sum(kiln_reshape(flat, KILN_SHAPE(batches, length, WIDTH)), KILN_AXIS(1)), KILN_F32,
+             KILN_SHAPE(batches, WIDTH), sums);
+    }
+}
+
 /* The source's rows become the channels of a result, each with its own weight. */
 static void channels(void)
 {
@@ -140,4 +157,4 @@ static void a_long_chain(void)
 }
 
 TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_filter_with_edges), TEST(slices_at_changing_distances),
-             TEST(rows_that_share_a_vector), TEST(channels), TEST(a_long_chain))
+             TEST(rows_that_share_a_vector), TEST(parts_of_columns), TEST(channels), TEST(a_long_chain))
