@@ -9,13 +9,13 @@
 enum {
     ROWS = 4,               /* enough to hide a multiply-add's latency; more would run out of registers */
     FEWEST_ROWS = 8 * ROWS, /* so that the threads' shares stay even */
-    FEWEST_POINTS =
-        1 << 16,       /* below this a second kernel, for the rows left over, costs more than is saved */
-    MOST_STEPS = 1024, /* the compiler's time grows faster than the kernel */
-    MOST_ACCUMULATORS = 16,
-    SHORT_ROW_VECTORS = 8,
-    FOLD_LATENCY = 4,
-    NEIGHBOURHOOD = 8 /* accesses this close go through one pointer */
+    /* Below this a second kernel, for the rows left over, costs more than is saved. */
+    FEWEST_POINTS = 1 << 16,
+    MOST_STEPS = 1024,      /* the compiler's time grows faster than the kernel */
+    MOST_ACCUMULATORS = 16, /* half the registers; tiles of columns take stack, and get half as many */
+    SHORT_ROW_VECTORS = 8,  /* swept in about the time that folding the lanes takes */
+    FOLD_LATENCY = 4,       /* cycles from one term of a sum to the next */
+    NEIGHBOURHOOD = 8       /* accesses this close go through one pointer */
 };
 
 static const double MOST_SHARE = 0.75; /* of the work that may be left for jamming to be worth it */
@@ -41,15 +41,20 @@ static bool are_serial(const kiln_sketch *sketch)
                (int64_t)SHORT_ROW_VECTORS * sketch->form.lanes;
 }
 
+static bool accumulators_fit(const kiln_sketch *sketch)
+{
+    const kiln_kernel *form = &sketch->form;
+    int each_pass = sketch->reductions / (form->passes > 2 ? form->passes - 1 : 1);
+    return each_pass * form->accumulators * ROWS <=
+           MOST_ACCUMULATORS / (form->layout == KILN_LAYOUT_COLUMNS ? 2 : 1);
+}
+
 static bool may_jam(const kiln_sketch *sketch, int rows)
 {
     const kiln_draft *draft = &sketch->draft;
     bool possible = !kiln_sketch_on_gpu(sketch) && (sketch->form.passes <= 1 || are_serial(sketch)) &&
-
                     kiln_draft_points(draft, ~0U) >= FEWEST_POINTS && draft->count * rows <= MOST_STEPS &&
-                    sketch->reductions / (sketch->form.passes > 2 ? sketch->form.passes - 1 : 1) *
-                            sketch->form.accumulators * ROWS <=
-                        MOST_ACCUMULATORS / (sketch->form.layout == KILN_LAYOUT_COLUMNS ? 2 : 1);
+                    accumulators_fit(sketch);
     for (int s = 0; possible && s < draft->count; s++)
         possible = draft->steps[s].kind != KILN_STEP_PACK && draft->steps[s].kind != KILN_STEP_CHECK;
     return possible;
