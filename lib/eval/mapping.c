@@ -339,13 +339,22 @@ static int latency_of(const kiln_kernel *kernel)
     return longest;
 }
 
+/* Each load at an edge is a branch and much code. */
+static bool crosses_edges(const kiln_kernel *kernel)
+{
+    for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
+        if (step->varying && kiln_kind_is_edge(step->kind, step->op))
+            return true;
+    return false;
+}
+
 /* A processor looks only so far ahead, so it cannot overlap long chains of steps by itself. But each further
  * vector costs the compiler time and registers. */
 static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *kernel)
 {
     enum { LONG_CHAIN = 40, MOST_CYCLES = 480 };
     bool queued = kernel->layout == KILN_LAYOUT_ALONG && kernel->accumulators > 1;
-    if (sketch->jammed || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS) ||
+    if (sketch->jammed || crosses_edges(kernel) || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS) ||
         (!queued && latency_of(kernel) < LONG_CHAIN))
         return 1;
     int abreast = sketch->walk->device->info.vector_bytes >= 64 ? 4 : 2;
