@@ -32,6 +32,25 @@ static inline bool kiln_kernel_stages(const kiln_kernel *kernel)
  * a pixel do. Returns their number, or 0 if this is no such store. */
 int kiln_step_channels(const kiln_emitter *e, const kiln_step *step, int *stores);
 
+static inline const char *kiln_step_type(const kiln_emitter *e, int s)
+{
+    return kiln_dtypes[kiln_emit_held(e, e->kernel->steps[s].type)].name;
+}
+
+/* How many of its lanes exist. */
+static inline const char *kiln_step_lanes(const kiln_emitter *e, const kiln_step *step)
+{
+    return e->fill == KILN_FILL_ALL || !step->varying ? "LANES" : "n";
+}
+
+/* access.c: the value of a load, after any lines that it needs; and the statements for the effects. */
+kiln_phrase kiln_step_load(kiln_emitter *e, int s);
+void kiln_step_store(kiln_emitter *e, int s);
+void kiln_step_pack(kiln_emitter *e, int s);
+
+/* A step's place at the first lane, as a scalar. */
+kiln_phrase kiln_step_first_position(const kiln_emitter *e, const kiln_step *step);
+
 /* The value of a POSITION, at the present position of each axis. */
 kiln_phrase kiln_step_position(const kiln_emitter *e, int s);
 

@@ -1,11 +1,14 @@
 /* Scheduling: lays a fused draft over the machine and turns it into launches. arrange.c orders, merges and
- * splits its axes, mapping.c chooses lanes, threads and tiles, and assemble.c writes the kernel and its
- * words. Whatever affects a result's bits depends on shapes, strides and the device alone. */
+ * splits its axes, mapping*.c choose lanes, threads and tiles, jam.c joins rows, and assemble.c writes the
+ * kernel and its words. Whatever affects a result's bits depends on shapes, strides and the device alone. */
 #ifndef KILN_EVAL_SCHEDULE_H
 #define KILN_EVAL_SCHEDULE_H
 
 #include "eval/plan.h"
 #include "kernel/counting.h"
+
+/* The most terms that one lane adds up in turn, which keeps float sums accurate. */
+#define KILN_LONGEST_COLUMN 512
 
 /* Where a step stands among the loops; as in kiln_step. */
 typedef struct kiln_level {
@@ -38,7 +41,9 @@ int64_t kiln_choose_part(kiln_sketch *sketch);
 /* Fills in `levels`, `reductions` and the number of passes. False if memory ran out. */
 bool kiln_find_levels(kiln_sketch *sketch);
 
-/* Rough cycles for one turn of the innermost loop. */
+/* cost.c: rough cycles for the whole kernel on one thread, with its lanes along `axis`; and for one turn of
+ * its innermost loop. */
+double kiln_kernel_cycles(const kiln_sketch *sketch, int axis, int lanes);
 double kiln_innermost_cycles(const kiln_sketch *sketch);
 
 /* jam.c, with all else decided. If several rows at a time pay, moves most of the sketch's rows to `jammed`,
@@ -48,6 +53,15 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed);
 
 /* Chooses tiles and groups, for a job whose kernel and words are complete otherwise. */
 void kiln_choose_groups(const kiln_sketch *sketch, kiln_job *job);
+
+/* Those two choices, for each kind of machine. */
+int64_t kiln_cpu_part(kiln_sketch *sketch);
+int64_t kiln_gpu_part(kiln_sketch *sketch);
+void kiln_cpu_groups(const kiln_sketch *sketch, kiln_job *job);
+void kiln_gpu_groups(const kiln_sketch *sketch, kiln_job *job);
+
+/* Whether some array is contiguous down the rows, and not along them. */
+bool kiln_sketch_transposes(const kiln_sketch *sketch);
 
 kiln_status kiln_assemble(const kiln_sketch *sketch, kiln_job *job);
 

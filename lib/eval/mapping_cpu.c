@@ -1,0 +1,148 @@
+/* Shares a kernel among a CPU's accumulators, tiles and threads. */
+#include "eval/schedule.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A lane adds up a few hundred terms before its sum is set aside, which keeps float sums accurate
+     * and gives threads parts to share. */
+    LONGEST_ROW = 65536,
+    ROW_PART = 16384,
+    COLUMN_PART = 256,
+    CYCLES_PER_THREAD = 8000, /* a few times what waking a thread costs */
+    TASKS_PER_THREAD = 8,     /* bounds the imbalance of an even split */
+    TILE_ROWS = 32, /* of a transposing kernel: whole cache lines down, and runs to prefetch across */
+    TILE_COLUMNS = 256,
+    MOST_STAGED_LOADS = 2 /* each takes up to 32 KiB of stack */
+};
+
+/* Comparing and choosing takes twice as long as adding, and so twice the accumulators, if the registers hold
+ * them. */
+static bool compares(const kiln_sketch *sketch)
+{
+    for (const kiln_draft_step *step = sketch->draft.steps; step < sketch->draft.steps + sketch->draft.count;
+         step++)
+        if (step->kind == KILN_STEP_SEARCH ||
+            (step->kind == KILN_STEP_REDUCE && kiln_dtype_is(step->type, KILN_CLASS_FLOAT) &&
+             (step->op == KILN_OP_MAXIMUM || step->op == KILN_OP_MINIMUM)))
+            return sketch->walk->device->info.vector_bytes >= 64;
+    return false;
+}
+
+int64_t kiln_cpu_part(kiln_sketch *sketch)
+{
+    enum { SHORT_ROW = 32, LONG_ROW = 2048 };
+    const kiln_draft *draft = &sketch->draft;
+    int64_t length = kiln_draft_points(draft, draft->inner);
+    if (sketch->form.layout != KILN_LAYOUT_ALONG)
+        return length > KILN_LONGEST_COLUMN ? COLUMN_PART : 0;
+    /* Independent sums hide the adder's latency; many reductions are independent as it is. */
+    int each_pass = sketch->reductions / sketch->form.passes;
+    bool brief = length <= SHORT_ROW && draft->extent[0] > 1;
+    sketch->form.accumulators = brief || each_pass > 4 ? 1 : each_pass > 2 ? 2 : 4;
+    if (sketch->reductions == 1 && compares(sketch) && (length >= LONG_ROW || draft->extent[0] == 1))
+        sketch->form.accumulators = 8;
+    /* Short rows leave lanes idle, and the busy ones add more terms. */
+    int64_t idle = kiln_divide_up(sketch->form.lanes, draft->extent[draft->axes - 1]);
+    return length > LONGEST_ROW / idle ? ROW_PART / idle : 0;
+}
+
+/* Results that would push the inputs out of the cache, and be pushed out themselves, bypass it. */
+static bool should_stream(const kiln_sketch *sketch)
+{
+    const kiln_draft *draft = &sketch->draft;
+    double written = 0, cache = (double)sketch->walk->device->info.cache_bytes;
+    for (int s = 0; s < draft->count; s++)
+        if (draft->steps[s].kind == KILN_STEP_STORE)
+            written += (double)kiln_dtypes[draft->steps[s].type].size *
+                       (double)kiln_draft_points(draft, sketch->levels[s].inner ? ~0U : ~draft->inner);
+    return cache > 0 && written > 0.75 * cache;
+}
+
+/* Marks the loads that are worth transposing in registers, and returns whether there are any. */
+static bool stage_loads(kiln_kernel *kernel)
+{
+    int column = kernel->outer - 1, staged = 0;
+    for (kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
+        step->staged = step->kind == KILN_STEP_LOAD && !step->inputs && kiln_dtypes[step->type].size >= 4 &&
+                       step->stride[column - 1] == KILN_STRIDE_UNIT && step->stride[column] > 0 &&
+                       staged < MOST_STAGED_LOADS;
+        staged += step->staged;
+    }
+    return staged > 0;
+}
+
+/* Rough cycles from a vector's loads to its last result. */
+static int latency_of(const kiln_kernel *kernel)
+{
+    enum { MOST_STEPS = 512, STEP_CYCLES = 2 };
+    int ready[MOST_STEPS], longest = 0;
+    for (int s = 0; s < kernel->step_count && kernel->step_count <= MOST_STEPS; s++) {
+        const kiln_step *step = &kernel->steps[s];
+        ready[s] = 0;
+        if (step->kind != KILN_STEP_APPLY || !step->varying || step->inner != (kernel->passes > 0))
+            continue;
+        for (int i = 0; i < step->inputs; i++)
+            ready[s] = ready[step->in[i]] > ready[s] ? ready[step->in[i]] : ready[s];
+        ready[s] += STEP_CYCLES + (int)kiln_ops[step->op].cost;
+        longest = ready[s] > longest ? ready[s] : longest;
+    }
+    return longest;
+}
+
+/* Each load at an edge is a branch and much code. */
+static bool crosses_edges(const kiln_kernel *kernel)
+{
+    for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
+        if (step->varying && kiln_kind_is_edge(step->kind, step->op))
+            return true;
+    return false;
+}
+
+/* A processor looks only so far ahead, so it cannot overlap long chains of steps by itself. But each further
+ * vector costs the compiler time and registers. */
+static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *kernel)
+{
+    enum { LONG_CHAIN = 40, MOST_CYCLES = 480 };
+    bool queued = kernel->layout == KILN_LAYOUT_ALONG && kernel->accumulators > 1;
+    if (sketch->jammed || crosses_edges(kernel) || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS) ||
+        (!queued && latency_of(kernel) < LONG_CHAIN))
+        return 1;
+    int abreast = sketch->walk->device->info.vector_bytes >= 64 ? 4 : 2;
+    abreast = kernel->accumulators > abreast ? kernel->accumulators : abreast;
+    while (abreast > 1 && kiln_innermost_cycles(sketch) * abreast > MOST_CYCLES)
+        abreast /= 2;
+    return (uint8_t)abreast;
+}
+
+void kiln_cpu_groups(const kiln_sketch *sketch, kiln_job *job)
+{
+    const kiln_kernel *kernel = job->kernel;
+    int64_t columns = sketch->draft.extent[kernel->outer - 1];
+    int64_t rows = kernel->outer > 1 ? sketch->draft.extent[kernel->outer - 2] : 1;
+    int64_t lines = kiln_draft_points(&sketch->draft, ~sketch->draft.inner) / columns;
+    double threads = job->cycles / CYCLES_PER_THREAD, units = sketch->walk->device->info.units;
+    int64_t groups = (int64_t)(threads < 1 ? 1 : threads < units ? threads : units);
+    int64_t tasks = groups > 1 ? groups * TASKS_PER_THREAD : 1;
+    int64_t unit = kernel->layout == KILN_LAYOUT_ALONG ? 1 : kernel->lanes;
+    int64_t width = kiln_divide_up(kiln_divide_up(columns, kiln_divide_up(tasks, lines)), unit) * unit;
+    int64_t height = lines / tasks < 1 ? 1 : lines / tasks < rows ? lines / tasks : rows;
+    if (kernel->layout == KILN_LAYOUT_COLUMNS) {
+        /* Wide tiles read long runs, so they are cut no finer than the threads need. */
+        width = kiln_divide_up(columns, kiln_divide_up(groups, lines));
+        width =
+            kiln_divide_up(kiln_divide_up(width, kiln_divide_up(width, KILN_MAX_TILE_COLUMNS)), unit) * unit;
+    } else if (kiln_sketch_transposes(sketch) && rows >= unit && stage_loads(job->kernel)) {
+        height = KILN_STAGE_HEIGHT * unit;
+        width = KILN_STAGE_WIDTH * unit;
+    } else if (kiln_sketch_transposes(sketch)) {
+        height = rows < TILE_ROWS ? rows : TILE_ROWS;
+        width = (int64_t)TILE_COLUMNS * (TILE_ROWS / height);
+    }
+    tasks = lines / rows * kiln_divide_up(rows, height) * kiln_divide_up(columns, width);
+    job->groups = (uint64_t)(groups < tasks ? groups : tasks);
+    job->kernel->abreast = vectors_abreast(sketch, kernel);
+    job->words[kiln_kernel_word(kernel, KILN_WORD_TILE_ROWS)] = (uint64_t)height;
+    job->words[kiln_kernel_word(kernel, KILN_WORD_TILE_COLUMNS)] = (uint64_t)width;
+    job->words[kiln_kernel_word(kernel, KILN_WORD_STREAM)] = should_stream(sketch);
+}
