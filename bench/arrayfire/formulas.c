@@ -295,10 +295,11 @@ static void max_pool(operands *job)
                      OP(maxof, part(x, even, odd), part(x, odd, odd)));
 }
 
+/* ArrayFire's division truncates, which gives the right day only for times that have no sign. */
 static void calendar(operands *job)
 {
-    af_array hour = BY(div, BY(mod, job->in[0], 86400), 3600),
-             weekday = BY(mod, BY(add, BY(div, job->in[0], 86400), 3), 7);
+    af_array seconds = AF(cast, job->in[0], u64), hour = BY(div, BY(mod, seconds, 86400), 3600);
+    af_array weekday = BY(mod, BY(add, BY(div, seconds, 86400), 3), 7);
     job->out[0] = OP(add, BY(mul, weekday, 24), hour);
 }
 
@@ -312,13 +313,15 @@ typedef struct client {
 static void *serve_client(void *argument)
 {
     client *self = argument;
+    double total = 0;
     for (int i = 0; i < REQUESTS; i++) {
         double score = 0;
         af_array product = OP(mul, self->job->in[0], self->job->in[1]);
         must(af_mean_all(&score, NULL, AF(tanh, BY(add, product, (self->first_request + i) * 1e-3))));
-        self->total += score;
+        total += score;
         collect(0);
     }
+    self->total = total;
     return NULL;
 }
 
