@@ -39,9 +39,13 @@ INLINE V FN(gamma_near_2)(V x, V reach, V *product)
 #endif
     x = WHEN(x < reach, x, K(2));
     const V whole = x + ROUNDER - ROUNDER, t = x - whole;
-    *product = WHEN(whole == K(0), FMA(x, x, x), WHEN(whole == K(1), x, K(1)));
-    for (V step = K(2); !FN(all_less)(whole, step + K(1)); step += K(1))
-        *product *= WHEN(step < whole, step + t, K(1));
+    V high = WHEN(whole == K(0), FMA(x, x, x), WHEN(whole == K(1), x, K(1))), lost = K(0);
+    for (V step = K(2); !FN(all_less)(whole, step + K(1)); step += K(1)) {
+        const V factor = WHEN(step < whole, step + t, K(1)), next = high * factor;
+        lost = FMA(lost, factor, FMA(high, factor, -next));
+        high = next;
+    }
+    *product = high + lost;
     return t * POLYNOMIAL(t, terms);
 }
 
@@ -73,7 +77,7 @@ INLINE V FN(own_lgamma)(V x)
     return __builtin_expect(FN(all_less)(-x, K(0)) && FN(all_less)(x, INFINITE), 1) ? result : FN(mend_lgamma)(x, INFINITE, result);
 }
 
-/* Each factor of the product rounds, which limits their number. */
+/* The product takes a step for each unit of x, and an f32 overflows just beyond this reach. */
 INLINE V FN(own_tgamma)(V x)
 {
     const V reach = K(35);
