@@ -162,7 +162,7 @@ extern double lgamma_r(double, int *);
 #define __builtin_lgamma(x) lgamma_r(x, &(int){0})
 
 #define ONE_LANE(name, x) CAT(__builtin_##name, SUFFIX)(x)
-#define BY_LANE(name, operands) V r; for (int i = 0; i < LANES; i++) r[i] = CAT(__builtin_##name, SUFFIX) operands; return r;
+#define BY_LANE(name, operands) V r = a; for (int i = 0; i < LANES; i++) r[i] = CAT(__builtin_##name, SUFFIX) operands; return r;
 #define EXACT_1(name) BY_LANE(name, (a[i]))
 #ifdef HAS_INSTRUCTIONS
 #define EXACT_3(name) __asm__("vfmadd231" QUOTED(PACKED) " %2, %1, %0" : "+v"(c) : "v"(a), "vm"(b)); return c;
@@ -177,7 +177,7 @@ extern double lgamma_r(double, int *);
     const U sign = BITS(K(-0.0f)); \
     const V x = FROM_BITS(BITS(a) & ~sign), y = FROM_BITS(BITS(b) & ~sign), ratio = x / y; \
     if (!ANY(NOT(LT(ratio, K(WIDTH == 32 ? 0x1p23 : 0x1p52)) & LT(y, K(__builtin_inf()))))) { \
-        V rest; \
+        V rest = x; \
         for (int i = 0; i < LANES; i++) \
             rest[i] = CAT(__builtin_fma, SUFFIX)(-CAT(__builtin_trunc, SUFFIX)(ratio[i]), y[i], x[i]); \
         return FROM_BITS(BITS(PICK(LT(rest, K(0)), rest + y, rest)) | (BITS(a) & sign)); \

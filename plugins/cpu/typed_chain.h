@@ -11,6 +11,7 @@ DECLARE_TYPES
 
 INLINE V FN(SQRT)(V a, V b __attribute__((unused))) { EXACT_1(sqrt) }
 INLINE V FN(FMA)(V a, V b, V c) { EXACT_3(fma) }
+
 /* clang-format on */
 
 INLINE T *FN(find)(const chain_run *chain, kiln_link_operand operand, size_t at)
