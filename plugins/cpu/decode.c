@@ -18,16 +18,18 @@ enum {
 /* What is known about a step. */
 typedef struct note {
     uint32_t value;
-    uint32_t standing; /* a block of copies of it that lasts for the launch */
-    uint32_t state[2]; /* the totals of a reduction; the cursor of a PACK */
-    uint8_t row;       /* where it has been kept */
-    bool varying, constant, meets_block, needed;
+    uint32_t standing;  /* a block of copies of it that lasts for the launch */
+    uint32_t state[2];  /* the totals of a reduction; the cursor of a PACK */
+    uint8_t row;        /* where it has been kept */
+    uint8_t inputs_met; /* while the steps are being ordered */
+    bool ordered, varying, constant, meets_block, needed;
 } note;
 
 typedef struct decoder {
     const kiln_kernel *kernel;
     kiln_routine *routine;
     note *notes;
+    uint16_t *order; /* the steps, as they are decoded */
     uint32_t capacity;
     uint32_t last_read; /* the latest instruction that reads a buffer */
     int lane_axis;
@@ -315,6 +317,46 @@ static void classify(decoder *self)
     }
 }
 
+/* Adds a step to the order, after whatever it needs. The way back waits at the order's far end. */
+static int order_from(decoder *self, uint16_t root, int count)
+{
+    const kiln_kernel *kernel = self->kernel;
+    int top = kernel->step_count;
+    if (!self->notes[root].ordered)
+        self->order[--top] = root;
+    while (top < kernel->step_count) {
+        uint16_t number = self->order[top];
+        note *known = &self->notes[number];
+        if (known->inputs_met < kernel->steps[number].inputs) {
+            uint16_t input = kernel->steps[number].in[known->inputs_met++];
+            if (!self->notes[input].ordered)
+                self->order[--top] = input;
+        } else {
+            known->ordered = true;
+            self->order[count++] = number;
+            top++;
+        }
+    }
+    return count;
+}
+
+/* A kernel may take turns among several results, which suits a compiler. A chain does best to finish each
+ * before it starts the next. The effects stay last, behind every load. */
+static void order_steps(decoder *self)
+{
+    const kiln_kernel *kernel = self->kernel;
+    int count = 0;
+    for (uint16_t number = 0; number < kernel->step_count; number++) {
+        const kiln_step *step = &kernel->steps[number];
+        if (kiln_step_is_reduction(step))
+            count = order_from(self, number, count);
+        for (int i = 0; i < step->inputs && kiln_step_is_effect(step); i++)
+            count = order_from(self, step->in[i], count);
+    }
+    for (uint16_t number = 0; number < kernel->step_count; number++)
+        count = order_from(self, number, count);
+}
+
 static bool decode_constants(decoder *self)
 {
     int standing = 0;
@@ -338,9 +380,9 @@ static bool decode_outer(decoder *self, int pass)
 {
     const kiln_kernel *kernel = self->kernel;
     start_section(self);
-    for (int number = 0; number < kernel->step_count; number++) {
-        const kiln_step *step = &kernel->steps[number];
-        note *known = &self->notes[number];
+    for (int i = 0; i < kernel->step_count; i++) {
+        const kiln_step *step = &kernel->steps[self->order[i]];
+        note *known = &self->notes[self->order[i]];
         if (step->inner || step->pass != pass || known->constant)
             continue;
         if (!reserve(self))
@@ -395,9 +437,9 @@ static bool decode_sweep(decoder *self, int pass)
 {
     start_section(self);
     mark_needed(self, pass);
-    for (int number = 0; number < self->kernel->step_count; number++) {
-        const kiln_step *step = &self->kernel->steps[number];
-        note *known = &self->notes[number];
+    for (int i = 0; i < self->kernel->step_count; i++) {
+        const kiln_step *step = &self->kernel->steps[self->order[i]];
+        note *known = &self->notes[self->order[i]];
         if (!known->needed)
             continue;
         if (!reserve(self))
@@ -422,6 +464,7 @@ static bool decode(decoder *self)
         return false;
     emit(self, KILN_ACTION_CONSTANT, KILN_SPAN_ONE, sizeof(int64_t), (kiln_instruction){0});
     classify(self);
+    order_steps(self);
     bool decoded = decode_constants(self) && decode_outer(self, 0);
     for (int pass = 1; decoded && pass <= kernel->passes; pass++)
         decoded = decode_sweep(self, pass) && decode_outer(self, pass);
@@ -442,12 +485,15 @@ kiln_routine *kiln_routine_decode(const kiln_kernel *kernel, int lane_axis)
 {
     size_t boundaries = 2 * (size_t)kernel->passes + 3;
     note *notes = calloc(kernel->step_count + 1U, sizeof *notes);
+    uint16_t *order = calloc(kernel->step_count + 1U, sizeof *order);
     decoder self = {.kernel = kernel,
                     .routine = calloc(1, sizeof(kiln_routine) + boundaries * sizeof(uint32_t)),
                     .notes = notes,
+                    .order = order,
                     .lane_axis = lane_axis};
-    bool decoded = self.routine && self.notes && decode(&self);
+    bool decoded = self.routine && notes && order && decode(&self);
     free(notes);
+    free(order);
     if (!decoded)
         free_routine(self.routine);
     return decoded ? self.routine : NULL;
