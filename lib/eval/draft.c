@@ -11,7 +11,7 @@ bool kiln_draft_open(kiln_draft *draft, const kiln_draft *like)
     *draft = like ? *like : (kiln_draft){0};
     draft->count = 0;
     draft->capacity = FIRST_CAPACITY;
-    draft->steps = malloc(FIRST_CAPACITY * sizeof *draft->steps);
+    draft->steps = calloc(FIRST_CAPACITY, sizeof *draft->steps);
     draft->failed = !draft->steps;
     return !draft->failed;
 }

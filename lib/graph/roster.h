@@ -10,7 +10,7 @@
 
 /* Lists the node, and returns the number of the roster, which is never 0. */
 uint8_t kiln_roster_add(kiln_node *node);
-void kiln_roster_remove(uint8_t roster, const kiln_node *node);
+void kiln_roster_remove(uint8_t number, const kiln_node *node);
 
 /* How many values the calling thread's roster lists. */
 int kiln_roster_count(void);
