@@ -192,31 +192,42 @@ INLINE void FN(store_channels)(GLOBAL T *p, i32 streaming, const V *channels, i3
     }
 }
 
+/* Turns a square of vectors round its diagonal, into every `pitch`-th vector of a tile. */
+INLINE void FN(turn)(V *tile, i32 pitch, V *square)
+{
+#define LOW(j) (UT)(j & d ? LANES + (j ^ d) : j)
+#define HIGH(j) (UT)(j & d ? LANES + j : j ^ d)
+    UNROLLED for (i32 level = 1; 1 << level <= LANES; level++)
+        UNROLLED for (i32 i = 0; i < LANES; i++) {
+            const i32 d = LANES >> level;
+            if (i & d) continue;
+            const V a = square[i], b = square[i | d];
+            square[i] = FN(mix)(a, b, MAKE(UT, LOW));
+            square[i | d] = FN(mix)(a, b, MAKE(UT, HIGH));
+        }
+#undef LOW
+#undef HIGH
+    UNROLLED for (i32 i = 0; i < LANES; i++) tile[i * pitch] = square[i];
+}
+
 /* Reads `columns` runs of `rows` elements, `stride` apart, into a tile of rows of `pitch` vectors. Each cache line
  * is read once and whole, so strides that collide in the cache cost nothing. */
 SELDOM void FN(stage)(V *tile, i32 pitch, GLOBAL const T *p, i64 stride, i32 rows, i32 columns)
 {
     for (i32 c = 0; c < columns; c += LANES)
         for (i32 r = 0; r < rows; r += LANES) {
-            V block[LANES];
-            if (c + LANES <= columns && r + LANES <= rows)
-                UNROLLED for (i32 i = 0; i < LANES; i++) {
-                    block[i] = FN(load)(p + (c + i) * stride + r);
-                    PREFETCH_FAR(p + (c + i + 32) * stride + r + LANES / 2);
+            GLOBAL const T *run = p + c * stride + r;
+            V square[LANES];
+            if (c + LANES <= columns && r + LANES <= rows) {
+                UNROLLED for (i32 i = 0; i < LANES; i++, run += stride) {
+                    square[i] = FN(load)(run);
+                    PREFETCH_FAR(run + 32 * stride + LANES / 2);
                 }
-            else
-                UNROLLED for (i32 i = 0; i < LANES; i++) block[i] = FN(load_some)(p + LEAST(c + i, columns - 1) * stride + r, 1, LEAST(rows - r, LANES));
-#define LOW(j) (j & d ? LANE(T, b, j ^ d) : LANE(T, a, j))
-#define HIGH(j) (j & d ? LANE(T, b, j) : LANE(T, a, j ^ d))
-            UNROLLED for (i32 d = LANES / 2; d > 0; d >>= 1)
-                UNROLLED for (i32 i = 0; i < LANES; i++) if (!(i & d)) {
-                    V a = block[i], b = block[i | d];
-                    block[i] = MAKE(T, LOW);
-                    block[i | d] = MAKE(T, HIGH);
-                }
-#undef LOW
-#undef HIGH
-            UNROLLED for (i32 i = 0; i < LANES; i++) tile[(r + i) * pitch + c / LANES] = block[i];
+            } else {
+                UNROLLED for (i32 i = 0; i < LANES; run += ++i < columns - c ? stride : 0)
+                    square[i] = FN(load_some)(run, 1, LEAST(rows - r, LANES));
+            }
+            FN(turn)(tile + r * pitch + c / LANES, pitch, square);
         }
 }
 

@@ -220,7 +220,7 @@ void kiln_step_store(kiln_emitter *e, int s)
 {
     const kiln_step *step = &e->kernel->steps[s];
     kiln_dtype type = kiln_step_in_memory(step);
-    int stores[KILN_MAX_CHANNELS], channels = kiln_step_channels(e, step, stores);
+    int stores[KILN_MAX_CHANNELS] = {0}, channels = kiln_step_channels(e, step, stores);
     if (channels) {
         store_channels(e, s, stores, channels);
         return;
