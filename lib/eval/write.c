@@ -77,6 +77,78 @@ static kiln_status take_base(kiln_node *write)
     return KILN_OK;
 }
 
+/* The first and the last element of its buffer that a stored node reaches; or, given one, a view of it. */
+typedef struct reach {
+    int64_t first, last;
+} reach;
+
+static reach reach_of(const kiln_node *node, const kiln_node *view)
+{
+    reach sum = {node->storage.offset, node->storage.offset};
+    for (int d = 0; d < node->shape.rank; d++) {
+        int64_t low = 0, high = node->shape.size[d] - 1, stride = node->storage.stride[d];
+        if (view && view->view.edge[d] == KILN_EDGE_NONE)
+            kiln_view_range(&view->view, &view->shape, d, &low, &high);
+        sum.first += stride * (stride < 0 ? high : low);
+        sum.last += stride * (stride < 0 ? low : high);
+    }
+    return sum;
+}
+
+/* Whether only the write, its `part` of the base and the walk of its value can see the base's buffer, and the
+ * value reads nothing of that part. */
+static bool reads_beside(kiln_walk *walk, const kiln_node *base, const kiln_node *part)
+{
+    const kiln_buffer *buffer = base->storage.buffer;
+    reach written = reach_of(part, NULL);
+    unsigned sharers = 2, base_references = 1;
+    for (int v = 0; v < walk->count; v++) {
+        kiln_vertex *vertex = &walk->vertices[v];
+        vertex->marked = vertex->kind == KILN_NODE_STORED && vertex->node->storage.buffer == buffer;
+        sharers += vertex->marked && vertex->node != base;
+        base_references += vertex->node == base ? vertex->uses + 1 : 0;
+        for (int i = 0; i < vertex->inputs; i++) {
+            const kiln_vertex *input = &walk->vertices[vertex->in[i]];
+            vertex->marked |= input->marked;
+            if (!input->marked || input->kind != KILN_NODE_STORED)
+                continue;
+            reach read = reach_of(input->node, vertex->kind == KILN_NODE_VIEW ? vertex->node : NULL);
+            if (input->node->dtype != base->dtype ||
+                (read.first <= written.last && read.last >= written.first))
+                return false;
+        }
+    }
+    /* Downwards, as another thread's walk takes its references. */
+    for (int v = walk->count - 1; v >= 0; v--) {
+        const kiln_vertex *vertex = &walk->vertices[v];
+        if (vertex->marked && vertex->node != base &&
+            atomic_load(&vertex->node->references) != vertex->uses + 1 + (v == walk->first_root))
+            return false;
+    }
+    return walk->vertices[walk->first_root].inputs > 0 && atomic_load(&base->references) == base_references &&
+           atomic_load(&buffer->references) == sharers;
+}
+
+/* Computes one part of an array from other parts straight into its place, if that is safe, and then sets
+ * `*done`. */
+static kiln_status write_beside(kiln_node *write, bool *done)
+{
+    kiln_node *base = write->in[BASE], *value = write->in[VALUE];
+    if (write->writer != kiln_write_region || is_private(base) || !kiln_node_is_contiguous(base) ||
+        base->storage.buffer->foreign || kiln_node_is_stored(value))
+        return KILN_OK;
+    kiln_node *part = kiln_node_view(kiln_node_retain(base), &value->shape, &write->view);
+    kiln_walk *walk = part ? kiln_walk_past_writes(1, &value) : NULL;
+    kiln_status status = walk ? KILN_OK : kiln_failure_code();
+    *done = walk && !walk->overflowed && reads_beside(walk, base, part);
+    if (*done)
+        status = kiln_evaluate_walk(walk, &(kiln_evaluation){.target = part});
+    if (walk)
+        kiln_walk_end(walk);
+    kiln_node_release(part);
+    return status;
+}
+
 /* No walk looks beneath a waiting write, so the thread that claims it has its inputs to itself. */
 static kiln_status make_write(kiln_node *write)
 {
@@ -89,9 +161,12 @@ static kiln_status make_write(kiln_node *write)
     }
     kiln_status status = KILN_OK;
     if (!kiln_node_is_stored(write)) {
-        status = take_base(write);
+        bool done = false;
+        status = write_beside(write, &done);
+        if (status == KILN_OK && !done)
+            status = take_base(write);
         kiln_node *base = write->in[BASE];
-        if (status == KILN_OK)
+        if (status == KILN_OK && !done)
             status = write->writer(base, write->in[VALUE], write->inputs > INDEX ? write->in[INDEX] : NULL,
                                    &write->view);
         if (status == KILN_OK)

@@ -237,7 +237,24 @@ static void row_updates_need_no_scope_for_each_step(void)
                 1 + STEPS * (STEPS + 1) / 2.0, 1);
 }
 
-TEST_PROGRAM(TEST(row_updates_need_no_scope_for_each_step), TEST(a_scope_frees_all_that_was_not_kept),
+/* A row made from its neighbour needs no copy; one made from a range that overlaps it must have one. */
+static void an_update_from_another_part_is_one_launch(void)
+{
+    kiln_array *u = ARRAY(KILN_I32, KILN_SHAPE(8), 1, 2, 3, 4, 5, 6, 7, 8);
+    for (int64_t from = 0; from < 2; from++) {
+        kiln_scope *scope = kiln_scope_open();
+        kiln_update(&u, KILN_INDEX(KILN_RANGE(3, 6)),
+                    kiln_mul(kiln_slice(u, KILN_INDEX(KILN_RANGE(from, from + 3))), 10));
+        kiln_scope_close(scope);
+        kiln_counters before = kiln_get_counters();
+        assert_int_equal(kiln_eval(u), KILN_OK);
+        assert_int_equal(kiln_get_counters().launches - before.launches, 1 + from);
+    }
+    WANT_VALUES(u, KILN_I32, KILN_SHAPE(8), 1, 2, 3, 20, 30, 100, 7, 8);
+}
+
+TEST_PROGRAM(TEST(an_update_from_another_part_is_one_launch), TEST(row_updates_need_no_scope_for_each_step),
+             TEST(a_scope_frees_all_that_was_not_kept),
              TEST(a_failed_assignment_is_reported_and_loses_nothing), TEST(a_time_loop_is_flat),
              TEST(a_loop_that_reads_a_residual_is_flat), TEST(r9_a_loop_that_never_evaluates),
              TEST(r9_without_variables), TEST(a_list_of_sums_does_not_keep_their_data),
