@@ -65,14 +65,15 @@ static void leave(kiln_array *array)
         array->next->link = array->link;
 }
 
-/* A value of a few nodes costs less to compute again than to keep track of. */
+/* A value of a few nodes costs less to compute again than to keep track of. One that reads borrowed memory
+ * must be left alone: another thread may have it by now, and be ending the loan. */
 static void enlist(kiln_array *array)
 {
     enum { FEW_NODES = 6 };
     if (!array->node || kiln_node_is_stored(array->node))
         return;
     kiln_burden burden = kiln_node_burden(array->node);
-    if (burden.nodes > FEW_NODES || kiln_node_is_summary(array->node, &burden))
+    if (!burden.borrows && (burden.nodes > FEW_NODES || kiln_node_is_summary(array->node, &burden)))
         array->roster = kiln_roster_add(array->node);
 }
 

@@ -89,6 +89,7 @@ static inline kiln_burden burden_over(int count, kiln_node *const *inputs)
         sum.heaviest = sum.heaviest > part.heaviest ? sum.heaviest : part.heaviest;
         sum.looped |= part.looped;
         sum.writes |= part.writes;
+        sum.borrows |= part.borrows;
     }
     sum.oldest = age < UINT32_MAX ? made - age : 0;
     age = age < UINT32_MAX - 4 ? age + 1 + (uint64_t)count : UINT32_MAX;

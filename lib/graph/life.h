@@ -51,7 +51,10 @@ static inline kiln_burden kiln_node_burden(kiln_node *node)
 {
     if (kiln_node_is_stored(node)) {
         const kiln_buffer *buffer = node->storage.buffer;
-        return (kiln_burden){.nodes = 1, .buffers = UINT64_C(1) << buffer->tag, .heaviest = buffer->bytes};
+        return (kiln_burden){.nodes = 1,
+                             .borrows = buffer->borrowed,
+                             .buffers = UINT64_C(1) << buffer->tag,
+                             .heaviest = buffer->bytes};
     }
     if (node->kind == KILN_NODE_SCALAR)
         return (kiln_burden){.nodes = 1};

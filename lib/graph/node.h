@@ -74,6 +74,7 @@ typedef struct kiln_burden {
     uint32_t nodes;    /* at most, but for stored and constant leaves */
     bool looped;       /* it includes a value that was assigned to a variable */
     bool writes;       /* it includes a write that was still waiting */
+    bool borrows;      /* it reads memory that is on loan */
     bool grew;         /* it reads more buffers than any one of its inputs */
     uint64_t oldest;   /* its thread's count of nodes when its first operation was made; 0 if unknown */
     uint64_t buffers;  /* one bit for each buffer that it reads, by its tag */

@@ -1,6 +1,8 @@
-/* The rosters. They outlive their threads, as handles do, and threads share them only past 64. */
+/* The rosters. They outlive their threads, as handles do, and threads share them only while over 64 are
+ * alive. */
 #include "graph/roster.h"
 
+#include "base/thread_exit.h"
 #include "graph/life.h"
 
 #include <pthread.h>
@@ -15,24 +17,20 @@ typedef struct roster {
 } roster;
 
 static roster rosters[ROSTERS];
+static atomic_int owners[ROSTERS];
 static _Thread_local uint8_t own_number;
+static _Thread_local kiln_exit_hook exit_hook;
 
 static void forget_all(void)
 {
     memset(rosters, 0, sizeof rosters);
+    for (int i = 0; i < ROSTERS; i++)
+        atomic_store(&owners[i], i + 1 == own_number);
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, forget_all);
-}
-
-static uint8_t own(void)
-{
-    static atomic_uint threads;
-    if (!own_number)
-        own_number = (uint8_t)(atomic_fetch_add(&threads, 1) % ROSTERS + 1);
-    return own_number;
 }
 
 static int count_of(const roster *list)
@@ -50,6 +48,36 @@ static void close_roster(roster *list, int count)
 {
     atomic_store_explicit(&list->count, count, memory_order_relaxed);
     kiln_spin_unlock(&list->busy);
+}
+
+static void disown(void)
+{
+    close_roster(open_roster(own_number), 0);
+    atomic_fetch_sub(&owners[own_number - 1], 1);
+    own_number = 0;
+}
+
+static uint8_t adopt(void)
+{
+    for (;;) {
+        int emptiest = 0, others = atomic_load(&owners[0]);
+        for (int i = 1; i < ROSTERS && others > 0; i++) {
+            int count = atomic_load(&owners[i]);
+            emptiest = count < others ? i : emptiest;
+            others = count < others ? count : others;
+        }
+        if (atomic_compare_exchange_strong(&owners[emptiest], &others, others + 1))
+            return (uint8_t)(emptiest + 1);
+    }
+}
+
+static uint8_t own(void)
+{
+    if (!own_number) {
+        own_number = adopt();
+        kiln_at_thread_exit(&exit_hook, disown);
+    }
+    return own_number;
 }
 
 uint8_t kiln_roster_add(kiln_node *node)
