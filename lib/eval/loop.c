@@ -12,6 +12,15 @@ static _Thread_local struct {
     uint32_t refused; /* nodes in a graph that had no place to cut; it is tried again at twice that */
 } stretch;
 
+/* A huge value that is made of positions and draws may never be meant to exist, as when only its mean is. */
+static bool is_affordable(const kiln_vertex *vertex)
+{
+    enum { ANY_BYTES = 64 << 20 };
+    kiln_node *node = vertex->node;
+    return kiln_vertex_is_modest(vertex) && (node->count <= ANY_BYTES / kiln_dtypes[node->dtype].size ||
+                                             (uint64_t)node->count <= kiln_node_burden(node).heaviest);
+}
+
 /* The walk went from the value, and then from the roster, whose values it wants. Keeps those that share work
  * with the value, and adds the value's variables. Returns whether any is left. */
 static bool choose_state(kiln_walk *walk)
@@ -29,7 +38,7 @@ static bool choose_state(kiln_walk *walk)
             kiln_roster_forget(vertex->node);
         bool variable = atomic_load_explicit(&vertex->node->variables, memory_order_relaxed) > 0 &&
                         (v < top || (listed && vertex->node->count <= walk->vertices[top].node->count));
-        vertex->wanted = vertex->marked && (variable || (listed && kiln_vertex_is_modest(vertex)));
+        vertex->wanted = vertex->marked && (variable || (listed && is_affordable(vertex)));
         vertex->fresh = vertex->wanted;
         vertex->idle = !vertex->wanted;
         any |= vertex->wanted;

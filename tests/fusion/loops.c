@@ -2,6 +2,9 @@
 #include "../harness/harness.h"
 
 #include <malloc.h>
+#include <pthread.h>
+#include <string.h>
+#include <time.h>
 
 static uint64_t device_bytes(void)
 {
@@ -171,6 +174,20 @@ static void a_loop_of_retained_handles_repeats_its_plans(void)
         kiln_release(state[i]);
 }
 
+static void a_long_formula_over_a_huge_range_is_not_stored(void)
+{
+    enum { LENGTH = 1 << 25, STEPS = 150 };
+    kiln_array *x = kiln_retain(kiln_iota(KILN_I32, KILN_SHAPE(LENGTH)));
+    kiln_array *two = kiln_full(2, KILN_I32, KILN_SCALAR); /* one argument, which any device has room for */
+    uint64_t before = kiln_get_counters().bytes_stored;
+    for (int step = 0; step < STEPS; step++)
+        x = replacing(x, kiln_add(x, two));
+    WANT_VALUES(kiln_slice(x, KILN_INDEX(5)), KILN_I32, KILN_SCALAR, 5 + 2 * STEPS);
+    want_flush();
+    assert_in_range(kiln_get_counters().bytes_stored - before, 0, 1024);
+    kiln_release(x);
+}
+
 /* The bad index is in a variable that shares the loop's first value, and in nothing that the loop needs. */
 static void a_loop_is_not_failed_by_a_bystander(void)
 {
@@ -205,6 +222,60 @@ static void a_list_of_sums_does_not_keep_their_data(void)
     }
 }
 
+enum { SUMMED = 1 << 12 };
+
+/* Holds enough sums for Kiln to evaluate them unasked, and returns whether it did. */
+static bool pile_up_sums(const kiln_array *data)
+{
+    enum { SUMS = 20 };
+    kiln_array *sums[SUMS];
+    for (int i = 0; i < SUMS; i++)
+        sums[i] = kiln_claim(kiln_sum(data, KILN_ALL));
+    bool evaluated = kiln_is_evaluated(sums[0]);
+    for (int i = 0; i < SUMS; i++)
+        kiln_release(sums[i]);
+    return evaluated;
+}
+
+static void *pile_up_on_a_thread(void *data)
+{
+    return pile_up_sums(data) ? data : NULL;
+}
+
+static void threads_that_come_and_go_leave_our_sums_alone(void)
+{
+    enum { THREADS = 70 };
+    kiln_array *data = kiln_ones(KILN_I32, KILN_SHAPE(SUMMED));
+    assert_int_equal(kiln_eval(data), KILN_OK);
+    kiln_array *sum = kiln_retain(kiln_sum(data, KILN_ALL));
+    for (int i = 0; i < THREADS; i++) {
+        pthread_t thread;
+        void *piled = NULL;
+        assert_int_equal(pthread_create(&thread, NULL, pile_up_on_a_thread, data), 0);
+        assert_int_equal(pthread_join(thread, &piled), 0);
+        assert_non_null(piled);
+    }
+    assert_false(kiln_is_evaluated(sum));
+    kiln_release(sum);
+}
+
+/* The sum could be another thread's by then, which could be ending the loan. */
+static void borrowed_memory_is_not_read_by_unrelated_calls(void)
+{
+    int32_t *values = harness_allocate(SUMMED, sizeof *values);
+    values[SUMMED - 1] = 5;
+    kiln_borrow *borrow = kiln_borrow_host(values, KILN_I32, KILN_SHAPE(SUMMED));
+    bool in_place = strcmp(kiln_device_backend(kiln_get_device()), "cpu") == 0;
+    kiln_array *sum = kiln_retain(kiln_sum(kiln_borrowed(borrow), KILN_ALL));
+    assert_true(pile_up_sums(kiln_from_host(values, KILN_I32, KILN_SHAPE(SUMMED))));
+    assert_false(in_place && kiln_is_evaluated(sum));
+    assert_int_equal(kiln_end_borrow(borrow), KILN_OK);
+    values[SUMMED - 1] = 0;
+    WANT_VALUES(sum, KILN_I64, KILN_SCALAR, 5);
+    want_flush();
+    kiln_release(sum);
+}
+
 static void an_unseen_input_is_overwritten(void)
 {
     enum { LENGTH = 1 << 16 };
@@ -221,6 +292,32 @@ static void an_unseen_input_is_overwritten(void)
     }
     WANT_VALUES(kiln_slice(u, KILN_INDEX(KILN_FROM(-2))), KILN_F32, KILN_SHAPE(2), 7, 47);
     WANT_VALUES(kiln_slice(witness, KILN_INDEX(KILN_FROM(-2))), KILN_F32, KILN_SHAPE(2), 0, 5);
+}
+
+static void *evaluate_soon(void *array)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    return kiln_eval((kiln_array *)array) == KILN_OK ? array : NULL;
+}
+
+/* While the long sum runs, the other thread stores `next`, which then lets go of `held`. */
+static void a_held_input_survives_two_threads_that_compute_from_it(void)
+{
+    enum { LENGTH = 1 << 14, ROUNDS = 4 };
+    const int32_t *zeros = harness_allocate(LENGTH, sizeof *zeros);
+    for (int round = 0; round < ROUNDS; round++) {
+        kiln_array *held = kiln_from_host(zeros, KILN_I32, KILN_SHAPE(LENGTH)), *next = kiln_add(held, 1);
+        kiln_array *slow = kiln_sum(
+            kiln_sin(kiln_iota(KILN_F32, KILN_SHAPE(harness_slow_device() ? 1 << 16 : 1 << 23))), KILN_ALL);
+        pthread_t thread;
+        void *evaluated = NULL;
+        assert_int_equal(pthread_create(&thread, NULL, evaluate_soon, next), 0);
+        kiln_status status = kiln_eval(slow, next);
+        assert_int_equal(pthread_join(thread, &evaluated), 0);
+        assert_true(status == KILN_OK && evaluated);
+        WANT_VALUES(kiln_slice(held, KILN_INDEX(-1)), KILN_I32, KILN_SCALAR, 0);
+        WANT_VALUES(kiln_slice(next, KILN_INDEX(-1)), KILN_I32, KILN_SCALAR, 1);
+    }
 }
 
 static void row_updates_need_no_scope_for_each_step(void)
@@ -259,4 +356,7 @@ TEST_PROGRAM(TEST(an_update_from_another_part_is_one_launch), TEST(row_updates_n
              TEST(a_loop_that_reads_a_residual_is_flat), TEST(r9_a_loop_that_never_evaluates),
              TEST(r9_without_variables), TEST(a_list_of_sums_does_not_keep_their_data),
              TEST(a_loop_of_retained_handles_repeats_its_plans), TEST(a_loop_is_not_failed_by_a_bystander),
-             TEST(an_unseen_input_is_overwritten))
+             TEST(an_unseen_input_is_overwritten), TEST(a_long_formula_over_a_huge_range_is_not_stored),
+             TEST(a_held_input_survives_two_threads_that_compute_from_it),
+             TEST(threads_that_come_and_go_leave_our_sums_alone),
+             TEST(borrowed_memory_is_not_read_by_unrelated_calls))
