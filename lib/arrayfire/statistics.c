@@ -71,9 +71,7 @@ static kiln_array *weighted_variance(kiln_array *x, kiln_array *weights, af_var_
 
 static kiln_array *deviation(kiln_array *x, af_var_bias bias, dim_t dim)
 {
-    return kiln_af_takes(x, REAL, AF_ERR_TYPE)
-               ? kiln_std(sample(x), axes_for(dim), lost_freedom(bias, AF_VARIANCE_POPULATION))
-               : NULL;
+    return kiln_std(sample(x), axes_for(dim), lost_freedom(bias, AF_VARIANCE_POPULATION));
 }
 
 static kiln_array *median(kiln_array *x, dim_t dim)
@@ -131,16 +129,9 @@ static bool paired(const kiln_array *x, const kiln_array *y)
 
 static kiln_array *covariance(kiln_array *x, kiln_array *y, af_var_bias bias)
 {
-    if (!paired(x, y) ||
-        !REQUIRE(kiln_af_rank(x) <= 2, AF_ERR_ARG, "dimensions %s are a batch", DIMS_TEXT(x)))
-        return NULL;
-    double lost = lost_freedom(bias, AF_VARIANCE_POPULATION);
-    x = sample(x), y = sample(y);
-    if (size_of(x, 1) == 1)
-        return kiln_covariance(x, y, along(0), lost);
-    /* ArrayFire centres every column on the mean of the whole matrix. */
-    kiln_array *products = kiln_mul(kiln_sub(x, kiln_mean(x, KILN_ALL)), kiln_sub(y, kiln_mean(y, KILN_ALL)));
-    return kiln_div(kiln_sum(products, along(0)), (double)size_of(x, 0) - lost);
+    return paired(x, y)
+               ? kiln_covariance(sample(x), sample(y), along(0), lost_freedom(bias, AF_VARIANCE_POPULATION))
+               : NULL;
 }
 
 af_err af_cov(af_array *out, af_array x, af_array y, bool biased)

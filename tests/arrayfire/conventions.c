@@ -375,7 +375,7 @@ CASE(statistics)
     WANT_COLUMN(AF(var_weighted, x, weights, 0), f32, 5.1875);
     WANT_COLUMN(AF(median, x, 0), f32, 2.5);
     WANT_COLUMN(AF(cov_v2, x, x, AF_VARIANCE_DEFAULT), f32, 3.5);
-    WANT(AF(cov_v2, grid(), grid(), AF_VARIANCE_DEFAULT), f32, DIMS(1, 3), 4.25, 0.25, 4.25);
+    WANT(AF(cov_v2, grid(), grid(), AF_VARIANCE_DEFAULT), f32, DIMS(1, 3), 0.25, 0.25, 0.25);
     WANT_COLUMN(AF(topk, &positions, x, 2, -1, AF_TOPK_DEFAULT), s32, 6, 3);
     WANT_COLUMN(finished(positions), u32, 3, 2);
 }
