@@ -51,13 +51,22 @@ static void confirm(kiln_node *node)
     atomic_store_explicit(&node->foreseen, 0, memory_order_relaxed);
 }
 
+/* Whether all of a vertex needs about all of an input. */
+static bool reads_all(const kiln_walk *walk, const kiln_vertex *vertex, int input)
+{
+    if (vertex->kind == KILN_NODE_GATHER)
+        return input == 1;
+    return vertex->kind != KILN_NODE_VIEW ||
+           vertex->node->count >= walk->vertices[vertex->in[0]].node->count / 2;
+}
+
 static bool is_reused(const kiln_walk *walk, const kiln_vertex *vertex, bool seen, int *room)
 {
     static _Thread_local bool has_habits;
     if (atomic_load_explicit(&vertex->node->variables, memory_order_relaxed) > 0)
         return true;
     bool again = seen && vertex->fresh && vertex->lasts;
-    if (*room == 0 || !(again || (has_habits && !seen && kiln_vertex_is_held(vertex))))
+    if (*room == 0 || !(again || (has_habits && !seen && vertex->whole && kiln_vertex_is_held(vertex))))
         return false;
     uint16_t look = look_of(walk, vertex);
     if (again)
@@ -87,6 +96,8 @@ bool kiln_walk_want_reused(kiln_walk *walk)
             any = vertex->wanted = true;
         bool fresh = !vertex->idle && (!seen || (vertex->fresh && !vertex->wanted));
         for (int i = 0; i < vertex->inputs; i++) {
+            walk->vertices[vertex->in[i]].whole |=
+                (vertex->whole || vertex->wanted) && reads_all(walk, vertex, i);
             walk->vertices[vertex->in[i]].fresh |= fresh;
             walk->vertices[vertex->in[i]].lasts |= vertex->lasts && !vertex->wanted;
         }

@@ -17,6 +17,7 @@ typedef struct kiln_vertex {
     bool wanted; /* the evaluation must store it */
     bool fresh;  /* read by something that no earlier evaluation computed */
     bool lasts;  /* the program can still reach it after the evaluation */
+    bool whole;  /* the evaluation computes most of its elements anyway */
     bool idle;   /* nothing that is wanted needs it */
     bool marked; /* scratch for a pass over the walk */
     /* With the key: a large slice that is an earlier vertex moved by a few rows and columns is read through

@@ -93,6 +93,22 @@ static void a_loop_that_reads_a_residual_is_flat(void)
     assert_int_equal(kiln_get_counters().plans, early.plans);
 }
 
+static void reading_one_element_stores_nothing_on_a_guess(void)
+{
+    enum { LENGTH = 1 << 16 };
+    kiln_array *x = kiln_ones(KILN_I32, KILN_SHAPE(LENGTH));
+    assert_int_equal(kiln_eval(x), KILN_OK);
+    kiln_array *twice_read = kiln_mul(x, 2);
+    assert_int_equal(kiln_eval(kiln_sum(twice_read, KILN_ALL)), KILN_OK);
+    assert_int_equal(kiln_eval(kiln_max(twice_read, KILN_ALL)), KILN_OK);
+    assert_true(kiln_is_evaluated(twice_read));
+    kiln_array *alike = kiln_mul(x, 3);
+    int64_t element = 0;
+    assert_int_equal(kiln_item_i64(kiln_slice(alike, KILN_INDEX(5)), &element), KILN_OK);
+    assert_int_equal(element, 3);
+    assert_false(kiln_is_evaluated(alike));
+}
+
 static void r9_a_loop_that_never_evaluates(void)
 {
     kiln_array *ones = kiln_ones(KILN_F32, KILN_SHAPE(10, 10));
@@ -354,7 +370,8 @@ TEST_PROGRAM(TEST(an_update_from_another_part_is_one_launch), TEST(row_updates_n
              TEST(a_scope_frees_all_that_was_not_kept),
              TEST(a_failed_assignment_is_reported_and_loses_nothing), TEST(a_time_loop_is_flat),
              TEST(a_loop_that_reads_a_residual_is_flat), TEST(r9_a_loop_that_never_evaluates),
-             TEST(r9_without_variables), TEST(a_list_of_sums_does_not_keep_their_data),
+             TEST(r9_without_variables), TEST(reading_one_element_stores_nothing_on_a_guess),
+             TEST(a_list_of_sums_does_not_keep_their_data),
              TEST(a_loop_of_retained_handles_repeats_its_plans), TEST(a_loop_is_not_failed_by_a_bystander),
              TEST(an_unseen_input_is_overwritten), TEST(a_long_formula_over_a_huge_range_is_not_stored),
              TEST(a_held_input_survives_two_threads_that_compute_from_it),
