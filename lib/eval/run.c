@@ -68,12 +68,7 @@ static bool is_dying(const kiln_plan *plan, const kiln_walk *walk, int donor)
         if (vertex->marked && kiln_vertex_is_held(vertex))
             return false;
     }
-    /* What another thread has stored since the walk has let go of its inputs, and a handle could pass for one
-     * of those references. */
-    for (const kiln_vertex *vertex = walk->vertices; vertex < walk->vertices + walk->count; vertex++)
-        if (vertex->inputs > 0 && kiln_node_is_stored(vertex->node))
-            return false;
-    return true;
+    return kiln_walk_is_current(walk);
 }
 
 /* Hands the donor's buffer to the heir if nothing will miss it. Other threads then wait for the results

@@ -64,6 +64,16 @@ static inline bool kiln_vertex_is_held(const kiln_vertex *vertex)
     return atomic_load(&vertex->node->references) != vertex->uses + 1;
 }
 
+/* False if another thread has stored a vertex since the walk. That has let go of its inputs, and a handle
+ * could pass for one of those references: so ask this after counting them. */
+static inline bool kiln_walk_is_current(const kiln_walk *walk)
+{
+    for (const kiln_vertex *vertex = walk->vertices; vertex < walk->vertices + walk->count; vertex++)
+        if (vertex->inputs > 0 && kiln_node_is_stored(vertex->node))
+            return false;
+    return true;
+}
+
 /* Whether storing it takes no more room than its inputs do. */
 static inline bool kiln_vertex_is_modest(const kiln_vertex *vertex)
 {

@@ -126,7 +126,7 @@ static bool reads_beside(kiln_walk *walk, const kiln_node *base, const kiln_node
             return false;
     }
     return walk->vertices[walk->first_root].inputs > 0 && atomic_load(&base->references) == base_references &&
-           atomic_load(&buffer->references) == sharers;
+           atomic_load(&buffer->references) == sharers && kiln_walk_is_current(walk);
 }
 
 /* Computes one part of an array from other parts straight into its place, if that is safe, and then sets
