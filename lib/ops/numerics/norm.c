@@ -22,6 +22,10 @@ static kiln_array *scaled_length(const kiln_array *magnitude, const kiln_array *
 static kiln_array *guarded_length(const kiln_array *magnitude, kiln_axes axes)
 {
     bool single = kiln_dtype_of(magnitude) == KILN_F32;
+    const kiln_node *node = kiln_handle_peek("norm", magnitude);
+    /* No square of an f32 leaves the range of an f64, but on most GPUs that type is far slower. */
+    if (single && node && node->device->info.kind == KILN_DEVICE_CPU && node->device->info.has_f64)
+        return kiln_cast(kiln_sqrt(kiln_sum(kiln_square(kiln_cast(magnitude, KILN_F64)), axes)), KILN_F32);
     kiln_array *huge = kiln_greater(magnitude, single ? 0x1p40 : 0x1p480);
     kiln_array *tiny = kiln_less(magnitude, single ? 0x1p-60 : 0x1p-500);
     kiln_array *middling = scaled_length(magnitude, kiln_equal(huge, tiny), 1, axes);
