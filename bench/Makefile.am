@@ -2,7 +2,7 @@
 # already, and passes BENCH_FLAGS to compare.py.
 bench_programs = bench/kiln-bench bench/start-kiln bench/start-cuda
 bench_kiln_bench_SOURCES = bench/main.c bench/workloads.c bench/inputs.c bench/measure.c bench/serve.c \
-	bench/workload.h bench/clock.h bench/fields.c bench/fields.h
+	bench/workload.h bench/clock.h bench/fields.c bench/fields.h bench/trials.c bench/trials.h
 bench_kiln_bench_LDADD = $(program_libs)
 bench_start_kiln_SOURCES = bench/startup/with_kiln.c bench/startup/record.h
 bench_start_kiln_LDADD = $(program_libs)
@@ -20,7 +20,8 @@ noinst_PROGRAMS += bench/kiln-bench-af bench/kiln-sweep
 bench_twin = bench/arrayfire/twin.c bench/arrayfire/twin.h bench/arrayfire/expression.c \
 	bench/arrayfire/expression.h bench/measure.c
 bench_kiln_bench_af_SOURCES = $(bench_twin) bench/arrayfire/main.c bench/arrayfire/formulas.c \
-	bench/arrayfire/formulas.h bench/workloads.c bench/inputs.c bench/serve.c bench/fields.c
+	bench/arrayfire/formulas.h bench/workloads.c bench/inputs.c bench/serve.c bench/fields.c bench/trials.c \
+	bench/arrayfire/trials.c
 bench_kiln_bench_af_CPPFLAGS = $(af_cppflags)
 bench_kiln_bench_af_LDADD = $(af_libs) $(program_libs)
 bench_kiln_sweep_SOURCES = $(bench_twin) bench/sweep.c bench/sweep.def
@@ -31,7 +32,7 @@ bench_kiln_sweep_LDADD = $(af_libs) $(program_libs)
 EXTRA_PROGRAMS += bench/kiln-numerics
 bench_kiln_numerics_SOURCES = bench/numerics/main.c bench/numerics/calls.h bench/numerics/native.c \
 	bench/numerics/libaf.c bench/numerics/bare.c bench/numerics/bare_fft.cpp bench/numerics/bare_fft.h \
-	bench/arrayfire/expression.c bench/inputs.c bench/measure.c bench/workloads.c bench/fields.c
+	bench/arrayfire/expression.c bench/inputs.c bench/measure.c bench/workloads.c bench/fields.c bench/trials.c
 bench_kiln_numerics_CPPFLAGS = $(af_cppflags) -DKILN_POCKETFFT_HEADER='<$(POCKETFFT_HEADER)>'
 bench_kiln_numerics_CXXFLAGS = $(AM_CXXFLAGS) -std=gnu++14
 if X86_64

@@ -1,6 +1,7 @@
 /* Each workload as a user of Kiln writes it, and the table of their inputs. bench/peers holds the same
  * formulas for the other libraries. */
 #include "fields.h"
+#include "trials.h"
 
 #include <math.h>
 
@@ -240,6 +241,21 @@ const workload workloads[] = {
         .inputs = {{.shape = {LONG(1000003)}, .positions_in = FIXED(2000000011)}}),
     ROW("requests", "fields", requests, .read_back = true,
         .inputs = {BETWEEN(-1, 2, LONG(5003)), UNIT(LONG(5003))}),
+    ROW("adam", "trials", adam,
+        .inputs = {UNIT(LONG(3000017)), BETWEEN(-1, 2, LONG(3000017)), UNIT(LONG(3000017)), BETWEEN(0.25, 1, LONG(3000017))}),
+    ROW("advection", "trials", advection, .f64 = true,
+        .inputs = {UNIT(SIDE(1201), SIDE(1301)), BETWEEN(-1, 2, SIDE(1201), SIDE(1301)), BETWEEN(-1, 2, SIDE(1201), SIDE(1301))}),
+    ROW("lorenz", "trials", lorenz, .f64 = true, .inputs = {UNIT(LONG(20011)), UNIT(LONG(20011)), UNIT(LONG(20011))}),
+    ROW("density", "trials", density, .inputs = {UNIT(SIDE(3001)), UNIT(SIDE(1999))}),
+    ROW("bonds", "trials", bonds, .f64 = true,
+        .inputs = {UNIT(LONG(30011), FIXED(40)), BETWEEN(0, 0.125, LONG(30011)), BETWEEN(0, 32, FIXED(40))}),
+    ROW("focal_loss", "trials", focal_loss, .read_back = true,
+        .inputs = {BETWEEN(-4, 8, LONG(2000003)), UNIT(LONG(2000003))}),
+    ROW("ruin", "trials", ruin, .f64 = true, .inputs = {UNIT(LONG(2003), FIXED(1001))}),
+    ROW("pearson", "trials", pearson, .inputs = {UNIT(LONG(20011), FIXED(97)), UNIT(LONG(20011), FIXED(97))}),
+    ROW("beams", "trials", beams, .inputs = {BETWEEN(-1, 2, LONG(3601)), BETWEEN(0, 16, FIXED(509)), UNIT(FIXED(509))}),
+    ROW("spheres", "trials", spheres,
+        .inputs = {BETWEEN(0.125, 1, LONG(100003), FIXED(3)), BETWEEN(2, 4, FIXED(23), FIXED(3))}),
 };
 /* clang-format on */
 

@@ -344,17 +344,18 @@ static void requests(operands *job)
 formula *find_formula(const char *name)
 {
     /* clang-format off */
-#define NAMED(function) {#function, function}
-    static const struct { const char *name; formula *function; } formulas[] = {
+    static const named_formula formulas[] = {
         NAMED(chain), NAMED(distance), NAMED(black_scholes), NAMED(softmax), NAMED(standardize), NAMED(nearest),
         NAMED(nbody), NAMED(stencil), NAMED(symmetrize), NAMED(monte_carlo), NAMED(cumsum), NAMED(sort),
         NAMED(filter), NAMED(dense), NAMED(blur), NAMED(spectrum), NAMED(solve), NAMED(median),
         NAMED(weighted_variance), NAMED(gather), NAMED(scatter_add), NAMED(row_updates), NAMED(copy),
         NAMED(pendulums), NAMED(conjugate_gradient), NAMED(life), NAMED(mandelbrot), NAMED(haversine),
-        NAMED(mixture), NAMED(reflection), NAMED(max_pool), NAMED(calendar), NAMED(requests)};
+        NAMED(mixture), NAMED(reflection), NAMED(max_pool), NAMED(calendar), NAMED(requests), {NULL, NULL}};
     /* clang-format on */
-    for (size_t i = 0; i < sizeof formulas / sizeof *formulas; i++)
-        if (strcmp(formulas[i].name, name) == 0)
-            return formulas[i].function;
+    const named_formula *lists[] = {formulas, trial_formulas};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (const named_formula *each = lists[i]; each->name; each++)
+            if (strcmp(each->name, name) == 0)
+                return each->function;
     return NULL;
 }

@@ -17,4 +17,16 @@ typedef void formula(operands *job);
 /* NULL if there is none of that name. */
 formula *find_formula(const char *name);
 
+/* Lists of them end with a NULL name. */
+typedef struct named_formula {
+    const char *name;
+    formula *function;
+} named_formula;
+
+/* clang-format off */
+#define NAMED(function) {#function, function}
+/* clang-format on */
+
+extern const named_formula trial_formulas[];
+
 #endif

@@ -16,6 +16,7 @@ MEANS = {
     "indexing": {"indexing"},
     "numerics": {"numerics"},
     "fields": {"fields"},
+    "trials": {"trials"},
 }
 
 # Kiln may use its inputs and outputs, this share more, and a constant for code, thread stacks and huge pages.

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from .fields import fields
 from .formulas import ROW_STEPS, Array, Formula, blur_by_shifts, common, inside_circle
 from .peer import Input, Peer, Workload
+from .trials import trials
 
 
 @partial(jax.jit, static_argnums=(1, 2))
@@ -62,7 +63,7 @@ class Jax(Peer):
             "filter": lambda a: pack_kept(a, count_kept(a).item()),
             "row_updates": row_updates,
         }
-        self.formulas |= fields(jnp, jax.jit, repeated)
+        self.formulas |= fields(jnp, jax.jit, repeated) | trials(jnp, jax.jit, repeated)
         self.generate_at_once = jax.jit(self.generate, static_argnums=(0, 1))
 
     def make_input(self, spec: Input) -> Array:

@@ -6,6 +6,7 @@ from scipy import fft, ndimage, special
 from .fields import fields
 from .formulas import Array, common, inside_circle
 from .peer import Peer
+from .trials import trials
 
 
 class NumPy(Peer):
@@ -30,7 +31,7 @@ class NumPy(Peer):
             "scatter_add": scatter_add,
             "spectrum": lambda a: abs(fft.rfftn(a, workers=-1 if a.ndim > 1 else 1)),
         }
-        self.formulas |= fields(np)
+        self.formulas |= fields(np) | trials(np)
 
 
 class OpenCV(Peer):

@@ -9,6 +9,7 @@ from torch.nn import functional
 from .fields import fields
 from .formulas import Array, blur_by_shifts, common, inside_circle
 from .peer import Peer
+from .trials import trials
 
 
 class Torch(Peer):
@@ -36,7 +37,7 @@ class Torch(Peer):
             "gather": lambda table, indices: table[indices],
             "scatter_add": lambda bins, indices, values: bins.index_add(0, indices, values),
         }
-        self.formulas |= fields(torch)
+        self.formulas |= fields(torch) | trials(torch)
 
     def counter(self, count: int) -> Array:
         return torch.arange(count, dtype=torch.int32, device=self.device)
@@ -79,4 +80,4 @@ class CompiledTorch(Torch):
             del self.formulas[name]
         self.formulas = {
             name: torch.compile(formula, dynamic=False) for name, formula in self.formulas.items()
-        } | fields(torch, torch.compile)
+        } | fields(torch, torch.compile) | trials(torch, torch.compile)
