@@ -23,6 +23,9 @@
 
 static kiln_settings settings = {.max_fusion = INT_MAX, .probe_seconds = DEFAULT_PROBE_SECONDS};
 
+/* Keeps that name in reach of a leak checker once the cache has moved. */
+__attribute__((used)) static const char *first_cache_folder;
+
 const char *const kiln_trace_words[] = {"backend", "fusion", "kernel", "memory", "all", NULL};
 enum { TRACE_ALL = 4 };
 
@@ -124,7 +127,7 @@ static bool parse_cache_folder(char *value)
     const char *folder = NULL;
     if (!parse_folder(value, &folder))
         return false;
-    settings.cache_folder = folder;
+    settings.cache_folder = first_cache_folder = folder;
     return true;
 }
 
@@ -204,7 +207,7 @@ static void read_table(void)
             refused = &table[i].variable;
     }
     if (!settings.cache_folder)
-        settings.cache_folder = default_cache_folder();
+        settings.cache_folder = first_cache_folder = default_cache_folder();
     atomic_store_explicit(&ready, true, memory_order_release);
 }
 
@@ -248,19 +251,43 @@ kiln_status kiln_preset_variable(const char *name, const char *value)
     return kiln_fail(KILN_ERROR_ARGUMENT, "preset_variable: Kiln has no variable %.200s", name);
 }
 
-/* The old name is never freed, since another thread may be reading it. */
+/* A copy of the name that lasts, since another thread may still read one that has been replaced. A name is
+ * kept once, however often it comes back. NULL if memory ran out. */
+static const char *lasting_name(const char *name)
+{
+    static struct kept {
+        struct kept *next;
+        char name[];
+    } * _Atomic names;
+    struct kept *found = names;
+    while (found && strcmp(found->name, name) != 0)
+        found = found->next;
+    size_t bytes = strlen(name) + 1;
+    if (!found && (found = malloc(sizeof *found + bytes))) {
+        memcpy(found->name, name, bytes);
+        found->next = names;
+        while (!atomic_compare_exchange_weak(&names, &found->next, found))
+            continue;
+    }
+    return found ? found->name : NULL;
+}
+
 kiln_status kiln_cache_move(const char *folder)
 {
     kiln_peek_settings();
-    char *copy = folder ? strdup(folder) : NULL;
-    if (!copy)
-        return folder ? kiln_fail_memory() : kiln_fail_null("cache_move");
-    bool valid = *copy && parse_cache_folder(copy);
-    if (settings.cache_folder != copy)
-        free(copy);
-    return valid ? KILN_OK
-                 : kiln_fail(KILN_ERROR_ARGUMENT, "cache_move: \"%.200s\" is not a path without ~ or quotes",
-                             folder);
+    const char *whole = NULL;
+    if (!folder)
+        return kiln_fail_null("cache_move");
+    if (!*folder || !parse_folder(folder, &whole))
+        return kiln_fail(KILN_ERROR_ARGUMENT, "cache_move: \"%.200s\" is not a path without ~ or quotes",
+                         folder);
+    const char *kept = whole ? lasting_name(whole) : NULL;
+    if (whole != folder)
+        free((char *)whole);
+    if (!kept)
+        return kiln_fail_memory();
+    settings.cache_folder = kept;
+    return KILN_OK;
 }
 
 const char *kiln_setting(const char *name)

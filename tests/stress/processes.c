@@ -44,6 +44,15 @@ static void r6_a_child_computes_or_says_why_not(void)
     assert_int_equal(integer_in(kiln_sum(inherited, KILN_ALL)), TOTAL);
 }
 
+/* AddressSanitizer's own malloc, in GCC 12, stays locked in the child of a program whose other threads
+ * allocate. */
+static void need_a_malloc_that_survives_forks(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    skip();
+#endif
+}
+
 /* Changing lengths keep it in the planner, the table of kernels and the pool, each of which has a lock. */
 static void *keep_busy(void *unused)
 {
@@ -58,6 +67,7 @@ static void *keep_busy(void *unused)
 
 static void a_fork_may_come_while_other_threads_work(void)
 {
+    need_a_malloc_that_survives_forks();
     pthread_t threads[2];
     inherited = kiln_iota(KILN_I64, KILN_SHAPE(LENGTH));
     stop = false;
@@ -93,6 +103,7 @@ static int read_inherited(void)
 /* The thread that was computing the array over its input's memory does not exist in the child. */
 static void a_fork_may_come_while_an_array_is_half_written(void)
 {
+    need_a_malloc_that_survives_forks();
     for (int round = 0; round < (harness_full() ? 200 : 10); round++) {
         kiln_array *x = kiln_iota(KILN_I64, KILN_SHAPE(LENGTH));
         assert_int_equal(kiln_eval(x), KILN_OK);
