@@ -132,12 +132,6 @@ static kiln_array *table(void)
     return kiln_from_host(numbers, KILN_I64, KILN_SHAPE(ROWS, COLUMNS));
 }
 
-static void begin_trial(void)
-{
-    ENSURE(trial.kind != INJECT_FILE || inject_watch_files());
-    inject_begin(trial.kind, trial.spared, trial.lasting);
-}
-
 static int finish(kiln_scope *scope, bool struck)
 {
     kiln_scope_close(scope);
@@ -150,7 +144,7 @@ static int try_scenario(void)
     setenv("KILN_CPU_TIER", trial.tier, 1);
     kiln_scope *scope = kiln_scope_open();
     kiln_array *stored = table(), *lazy = kiln_positive(kiln_mul(stored, 1));
-    begin_trial();
+    inject_begin(trial.kind, trial.spared, trial.lasting);
     kiln_array *result = trial.scenario->compute(lazy);
     bool worked = sums_to(result, trial.scenario->sum), struck = inject_end();
     ENSURE(worked || (struck && kiln_error_code() != KILN_OK && *kiln_error()));
@@ -164,7 +158,7 @@ static int try_scenario(void)
 static int try_starting(void)
 {
     kiln_scope *scope = kiln_scope_open();
-    begin_trial();
+    inject_begin(trial.kind, trial.spared, trial.lasting);
     bool worked = sums_to(table(), TOTAL), struck = inject_end();
     ENSURE(worked || (struck && *kiln_error()));
     ENSURE(sums_to(kiln_add(kiln_ones(KILN_I64, KILN_SCALAR), 1), 2));
@@ -178,7 +172,8 @@ static int fail_in_turn(const char *name, int (*body)(void))
     for (int lasting = 0; lasting < 2; lasting++) {
         trial.lasting = lasting;
         for (trial.spared = 0; faults < 3; trial.spared++, trials++) {
-            int status = status_of_child(body);
+            int status =
+                trial.kind == INJECT_FILE ? inject_status_of_watched_child(body) : status_of_child(body);
             if (status == NEVER_STRUCK)
                 break;
             if (status != EXIT_SUCCESS && ++faults)

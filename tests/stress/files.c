@@ -165,7 +165,6 @@ static size_t count_own_files(void)
 
 static int act(void)
 {
-    ENSURE(inject_watch_files());
     size_t descriptors = count_files("/proc/self/fd/*");
     inject_begin(trial.kind, trial.spared, trial.lasting);
     int outcome = trial.saving ? trial.format->save(NEW) : trial.format->load();
@@ -188,7 +187,7 @@ static bool run_trial(void)
     assert_int_equal(nftw(".", remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
     assert_true(trial.format->save(OLD));
     size_t files = count_own_files();
-    int status = status_of_child(act), version = trial.format->load();
+    int status = inject_status_of_watched_child(act), version = trial.format->load();
     bool killed = trial.kind == INJECT_DEATH && status == 128 + SIGKILL,
          quiet = trial.format->save == write_cache;
     bool either = killed || (quiet && status != NEVER_STRUCK);

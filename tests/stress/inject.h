@@ -15,8 +15,8 @@ typedef enum inject_kind {
 /* Whether the kernel lets a process watch its own file operations, as Linux does from 5.5. */
 bool inject_files_work(void);
 
-/* The last two kinds need this, once. It lasts as long as the calling thread, and covers no other. */
-bool inject_watch_files(void);
+/* As status_of_child, for a `body` that injects one of the last two kinds. */
+int inject_status_of_watched_child(int (*body)(void));
 
 /* Spares `spared` calls, and fails the next; or all from there on, if `lasting`. */
 void inject_begin(inject_kind kind, long spared, bool lasting);

@@ -59,7 +59,7 @@ static void *listen_for_calls(void *unused)
     return unused;
 }
 
-bool inject_watch_files(void)
+static bool watch_files(void)
 {
     struct sock_filter filter[CALLS + 3] = {
         [0] = BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -79,12 +79,36 @@ bool inject_watch_files(void)
     return listener >= 0;
 }
 
-static int try_watching(void)
+static int (*watched_body)(void);
+
+static void *run_watched(void *status)
 {
-    return !inject_watch_files();
+    *(int *)status = watch_files() ? watched_body() : EXIT_FAILURE;
+    return NULL;
+}
+
+/* The main thread stays free of the filter, for a leak checker, which stops the listener while it reads
+ * files. */
+static int run_in_thread(void)
+{
+    pthread_t thread;
+    int status = EXIT_FAILURE;
+    ENSURE(pthread_create(&thread, NULL, run_watched, &status) == 0 && pthread_join(thread, NULL) == 0);
+    return status;
+}
+
+int inject_status_of_watched_child(int (*body)(void))
+{
+    watched_body = body;
+    return status_of_child(run_in_thread);
+}
+
+static int succeed(void)
+{
+    return EXIT_SUCCESS;
 }
 
 bool inject_files_work(void)
 {
-    return status_of_child(try_watching) == EXIT_SUCCESS;
+    return inject_status_of_watched_child(succeed) == EXIT_SUCCESS;
 }
