@@ -30,7 +30,9 @@ address)
         KILN_BACKENDS=cpu KILN_CPU_TIER=interpret bash "$source/tests/python/python.sh" -m differential
     ;;
 threads)
-    # libgomp's synchronisation is invisible to ThreadSanitizer; libomp's is not.
+    # libgomp's synchronisation is invisible to ThreadSanitizer; libomp's is shown to it by Archer.
+    OMP_TOOL_LIBRARIES=$(clang -print-resource-dir)/../../libarcher.so
+    export OMP_TOOL_LIBRARIES
     configure clang "-O1 -fsanitize=thread -Wno-pass-failed" "${cpu_only[@]}"
     make "$lenient" tests/stress/threads "$@"
     KILN_CACHE_DIR=$PWD/test-cache/kiln tests/stress/threads
