@@ -166,12 +166,13 @@ static size_t count_own_files(void)
 static int act(void)
 {
     size_t descriptors = count_files("/proc/self/fd/*");
+    uint64_t buffers = kiln_device_memory(kiln_get_device()).used_buffers; /* those that other threads keep */
     inject_begin(trial.kind, trial.spared, trial.lasting);
     int outcome = trial.saving ? trial.format->save(NEW) : trial.format->load();
     bool struck = inject_end();
     ENSURE(trial.saving || outcome == 0 || outcome == OLD);
     ENSURE(count_files("/proc/self/fd/*") == descriptors && (outcome || struck));
-    ENSURE(trial.format->load() && kiln_device_memory(kiln_get_device()).used_buffers == 0);
+    ENSURE(trial.format->load() && kiln_device_memory(kiln_get_device()).used_buffers == buffers);
     return !struck ? NEVER_STRUCK : outcome ? EXIT_SUCCESS : FAILED;
 }
 
