@@ -352,8 +352,8 @@ formula *find_formula(const char *name)
         NAMED(pendulums), NAMED(conjugate_gradient), NAMED(life), NAMED(mandelbrot), NAMED(haversine),
         NAMED(mixture), NAMED(reflection), NAMED(max_pool), NAMED(calendar), NAMED(requests), {NULL, NULL}};
     /* clang-format on */
-    const named_formula *lists[] = {formulas, trial_formulas};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+    const named_formula *lists[] = {formulas, trial_formulas, NULL};
+    for (size_t i = 0; lists[i]; i++)
         for (const named_formula *each = lists[i]; each->name; each++)
             if (strcmp(each->name, name) == 0)
                 return each->function;

@@ -78,6 +78,8 @@ class CompiledTorch(Torch):
         # It hands these to the eager kernels unchanged.
         for name in ("filter", "sort", "copy", "spectrum", "solve", "median"):
             del self.formulas[name]
-        self.formulas = {
-            name: torch.compile(formula, dynamic=False) for name, formula in self.formulas.items()
-        } | fields(torch, torch.compile) | trials(torch, torch.compile)
+        self.formulas = (
+            {name: torch.compile(formula, dynamic=False) for name, formula in self.formulas.items()}
+            | fields(torch, torch.compile)
+            | trials(torch, torch.compile)
+        )
