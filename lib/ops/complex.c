@@ -43,7 +43,11 @@ kiln_pair kiln_complex_multiply(kiln_formula *f, kiln_pair a, kiln_pair b)
 /* Smith's method: dividing through by the divisor's larger part squares nothing. */
 kiln_pair kiln_complex_divide(kiln_formula *f, kiln_pair a, kiln_pair b)
 {
-    kiln_node *scale = kiln_safe_scale(f, larger(f, pair_size(f, a), pair_size(f, b)));
+    /* A subnormal operand loses digits in the products. Beside a large one, the quotient is out of range
+     * anyway. */
+    kiln_node *a_size = pair_size(f, a), *b_size = pair_size(f, b), *most = larger(f, a_size, b_size);
+    kiln_node *least = smaller(f, a_size, b_size);
+    kiln_node *scale = kiln_safe_scale(f, pick(f, less(f, most, number(f, 16)), least, most));
     a = pair_times(f, a, scale);
     b = pair_times(f, b, scale);
     /* Multiplying both by -i, where needed, makes the divisor's real part its larger one. */

@@ -179,6 +179,15 @@ static void functions_of_complex_numbers(void)
     check_types(KILN_C64, KILN_C128, 2);
 }
 
+/* The quotients are those of long double. */
+static void complex_division_keeps_the_digits_of_subnormals(void)
+{
+    const test_number tiny = -0x1p-147L - 0x692p-149L * I, small = -0x1.ee1p-15L - 0x1.ec2p-26L * I;
+    kiln_array *a = ARRAY(KILN_C64, KILN_SHAPE(2), tiny, small / 16),
+               *b = ARRAY(KILN_C64, KILN_SHAPE(2), small, tiny);
+    WANT_CLOSE(kiln_div(a, b), KILN_C64, KILN_SHAPE(2), 4, tiny / small, small / 16 / tiny);
+}
+
 static void functions_refuse_by_name(void)
 {
     for (kiln_dtype dtype = 0; dtype < (kiln_dtype)DTYPE_COUNT; dtype++) {
@@ -447,10 +456,11 @@ static void dividing_by_zero_and_minus_one_is_defined(void)
 
 TEST_PROGRAM(TEST(functions_of_bools), TEST(functions_of_integers), TEST(functions_of_f16),
              TEST(functions_of_f32_and_f64), TEST(functions_of_complex_numbers),
-             TEST(functions_refuse_by_name), TEST(casts_between_all_types),
-             TEST(plain_numbers_convert_as_elements_do), TEST(promotion_follows_numpy),
-             TEST(plain_numbers_are_weak), TEST(f16_rounds_after_each_operation),
-             TEST(integers_compare_exactly), TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
+             TEST(complex_division_keeps_the_digits_of_subnormals), TEST(functions_refuse_by_name),
+             TEST(casts_between_all_types), TEST(plain_numbers_convert_as_elements_do),
+             TEST(promotion_follows_numpy), TEST(plain_numbers_are_weak),
+             TEST(f16_rounds_after_each_operation), TEST(integers_compare_exactly),
+             TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
              TEST(zeros_choose_the_side_of_a_branch_cut), TEST(every_length_has_the_right_ends),
              TEST(eight_dimensions_broadcast), TEST(integers_divide_by_plain_numbers),
              TEST(dividing_by_zero_and_minus_one_is_defined))
