@@ -191,13 +191,20 @@ kiln_walk *kiln_walk_past_writes(size_t count, kiln_node *const *roots)
     }
 }
 
+/* In a loop the base is the last turn's write, and the value holds no other, so nothing needs a walk. */
 static kiln_status make_earlier_writes(int count, kiln_node *const *operands)
 {
     for (int i = 0; i < count; i++) {
         if (!operands[i])
             return kiln_failure_code();
-        if (!kiln_node_burden(operands[i]).writes)
+        kiln_burden burden = kiln_node_burden(operands[i]);
+        if (!burden.writes || (i != BASE && burden.write == operands[BASE]))
             continue;
+        if (operands[i]->kind == KILN_NODE_WRITE) {
+            if (make_write(operands[i]) != KILN_OK)
+                return kiln_failure_code();
+            continue;
+        }
         kiln_walk *walk = kiln_walk_past_writes(1, &operands[i]);
         if (!walk)
             return kiln_failure_code();
@@ -217,7 +224,7 @@ kiln_node *kiln_eval_write(kiln_node *base, kiln_node *value, kiln_node *index, 
     if (write && !kiln_node_is_stored(write)) {
         write->view = region ? *region : (kiln_view){0};
         write->writer = writer;
-        write->burden = (kiln_burden){.nodes = 1, .writes = true};
+        write->burden = (kiln_burden){.nodes = 1, .writes = true, .write = write};
     }
     return write;
 }

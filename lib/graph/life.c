@@ -88,6 +88,8 @@ static inline kiln_burden burden_over(int count, kiln_node *const *inputs)
         sum.buffers |= part.buffers;
         sum.heaviest = sum.heaviest > part.heaviest ? sum.heaviest : part.heaviest;
         sum.looped |= part.looped;
+        if (part.writes)
+            sum.write = sum.writes && sum.write != part.write ? NULL : part.write;
         sum.writes |= part.writes;
         sum.borrows |= part.borrows;
     }

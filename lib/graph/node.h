@@ -71,11 +71,14 @@ typedef kiln_status kiln_writer(kiln_node *target, kiln_node *value, kiln_node *
 
 /* Estimates of what a lazy node's graph holds, kept so that growth is noticed without a walk. */
 typedef struct kiln_burden {
-    uint32_t nodes;    /* at most, but for stored and constant leaves */
-    bool looped;       /* it includes a value that was assigned to a variable */
-    bool writes;       /* it includes a write that was still waiting */
-    bool borrows;      /* it reads memory that is on loan */
-    bool grew;         /* it reads more buffers than any one of its inputs */
+    uint32_t nodes; /* at most, but for stored and constant leaves */
+    bool looped;    /* it includes a value that was assigned to a variable */
+    bool writes;    /* it includes a write that was still waiting */
+    bool borrows;   /* it reads memory that is on loan */
+    bool grew;      /* it reads more buffers than any one of its inputs */
+    /* With `writes`, the one write that it includes, or NULL if there may be several. It may have been freed,
+     * so it is only for comparing. */
+    const kiln_node *write;
     uint64_t oldest;   /* its thread's count of nodes when its first operation was made; 0 if unknown */
     uint64_t buffers;  /* one bit for each buffer that it reads, by its tag */
     uint64_t heaviest; /* bytes in the largest of them */
