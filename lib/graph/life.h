@@ -25,14 +25,18 @@ kiln_status kiln_node_await_writer(const kiln_node *node);
 /* A lock that is held for a few instructions. */
 static inline void kiln_spin_lock(atomic_uchar *busy)
 {
-    while (!__libc_single_threaded &&
-           atomic_exchange_explicit(busy, kiln_process_mark, memory_order_acquire) == kiln_process_mark)
+    if (kiln_solo_enter())
+        return;
+    while (atomic_exchange_explicit(busy, kiln_process_mark, memory_order_acquire) == kiln_process_mark)
         sched_yield();
 }
 
 static inline void kiln_spin_unlock(atomic_uchar *busy)
 {
-    atomic_store_explicit(busy, 0, memory_order_release);
+    if (atomic_load_explicit(busy, memory_order_relaxed) == kiln_process_mark)
+        atomic_store_explicit(busy, 0, memory_order_release);
+    else
+        kiln_solo_leave();
 }
 
 /* To read or change `in` and `burden` of a node that other threads may share. */

@@ -8,10 +8,9 @@
 #define KILN_GRAPH_NODE_H
 
 #include "backend/buffer.h"
+#include "base/solo.h"
 #include "graph/shape.h"
 #include "kernel/operation.h"
-
-#include <sys/single_threaded.h>
 
 typedef enum kiln_node_kind {
     KILN_NODE_STORED,
@@ -119,13 +118,14 @@ struct kiln_node {
     kiln_storage storage;
 };
 
-/* Returns the count before. Locked instructions are much of a small evaluation, and one thread needs none. */
+/* Returns the count before. */
 static inline unsigned kiln_node_count(kiln_node *node, unsigned change)
 {
-    if (!__libc_single_threaded)
+    if (!kiln_solo_enter())
         return atomic_fetch_add_explicit(&node->references, change, memory_order_acq_rel);
     unsigned before = atomic_load_explicit(&node->references, memory_order_relaxed);
-    atomic_store_explicit(&node->references, before + change, memory_order_relaxed);
+    atomic_store_explicit(&node->references, before + change, memory_order_release);
+    kiln_solo_leave();
     return before;
 }
 

@@ -198,6 +198,30 @@ static void r13_short_lived_threads_leave_nothing(void)
     assert_int_equal(kiln_device_memory(kiln_get_device()).used_buffers, used);
 }
 
-TEST_PROGRAM(TEST(threads_evaluate_one_chain), TEST(only_the_last_thread_reuses_a_buffer),
+static void *count_up_and_down(void *array)
+{
+    for (int i = 0; i < 100000; i++)
+        kiln_release(kiln_retain(array));
+    return NULL;
+}
+
+/* It must come first: until now this thread has counted references without locked instructions. A lost count
+ * would free the array early, or never. */
+static void a_second_thread_comes_while_the_first_is_counting(void)
+{
+    uint64_t before = kiln_device_memory(kiln_get_device()).used_bytes;
+    kiln_array *array = kiln_claim(kiln_ones(KILN_I32, KILN_SHAPE(1000)));
+    assert_int_equal(kiln_eval(array), KILN_OK);
+    pthread_t second;
+    assert_int_equal(pthread_create(&second, NULL, count_up_and_down, array), 0);
+    count_up_and_down(array);
+    assert_int_equal(pthread_join(second, NULL), 0);
+    assert_true(kiln_device_memory(kiln_get_device()).used_bytes > before);
+    kiln_release(array);
+    assert_int_equal(kiln_device_memory(kiln_get_device()).used_bytes, before);
+}
+
+TEST_PROGRAM(TEST(a_second_thread_comes_while_the_first_is_counting), TEST(threads_evaluate_one_chain),
+             TEST(only_the_last_thread_reuses_a_buffer),
              TEST(a_shared_write_is_made_once_and_seen_by_no_other), TEST(loops_cut_a_graph_that_they_share),
              TEST(each_thread_has_its_own_error), TEST(r13_short_lived_threads_leave_nothing))
