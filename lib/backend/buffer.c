@@ -184,9 +184,7 @@ static bool put_on_shelf(kiln_block *block)
 
 void kiln_buffer_release(kiln_buffer *buffer)
 {
-    /* The only reference cannot be copied meanwhile, so it needs no locked instruction. */
-    if (!buffer || (atomic_load_explicit(&buffer->references, memory_order_acquire) != 1 &&
-                    atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1))
+    if (!buffer || !kiln_count_drop(&buffer->references))
         return;
     kiln_block *block = (kiln_block *)buffer;
     if (block->size_class == KILN_NO_CLASS) {

@@ -3,6 +3,7 @@
 #define KILN_BACKEND_BUFFER_H
 
 #include "backend/device.h"
+#include "base/solo.h"
 
 #include <stdatomic.h>
 
@@ -29,7 +30,7 @@ kiln_buffer *kiln_buffer_over(kiln_device *device, void *memory, size_t bytes, v
 
 static inline kiln_buffer *kiln_buffer_retain(kiln_buffer *buffer)
 {
-    atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+    kiln_count_add(&buffer->references, 1);
     return buffer;
 }
 

@@ -42,4 +42,22 @@ static inline bool kiln_solo_enter(void)
     return false;
 }
 
+/* Adds to a count that threads share, and returns what it was. */
+static inline unsigned kiln_count_add(atomic_uint *count, unsigned change)
+{
+    if (!kiln_solo_enter())
+        return atomic_fetch_add_explicit(count, change, memory_order_acq_rel);
+    unsigned before = atomic_load_explicit(count, memory_order_relaxed);
+    atomic_store_explicit(count, before + change, memory_order_release);
+    kiln_solo_leave();
+    return before;
+}
+
+/* Gives up a reference, and returns whether it was the last. The sole owner can race with no one. */
+static inline bool kiln_count_drop(atomic_uint *references)
+{
+    return atomic_load_explicit(references, memory_order_acquire) == 1 ||
+           kiln_count_add(references, -1U) == 1;
+}
+
 #endif

@@ -21,6 +21,8 @@ kiln_status kiln_evaluate_walk(kiln_walk *walk, const kiln_evaluation *how)
     if (how->target && kiln_walk_redirect(walk, how->target) != KILN_OK)
         return kiln_failure_code();
     bool shortens = (!how->repeats && kiln_walk_want_reused(walk)) || how->cuts;
+    if (kiln_walk_resolve_views(walk) != KILN_OK)
+        return kiln_failure_code();
     kiln_walk_make_key(walk);
     kiln_plan *plan = kiln_plan_for(walk);
     kiln_status status = plan ? kiln_plan_run(plan, walk) : kiln_failure_code();

@@ -163,7 +163,7 @@ static inline int meet(kiln_node *node, bool root)
     bool shared = root || atomic_load_explicit(&node->references, memory_order_relaxed) > 2;
     const slot *known = shared ? slot_of(node) : NULL;
     if (known && known->walk == space.number) {
-        kiln_node_count(node, -1U);
+        kiln_count_add(&node->references, -1U);
         return known->vertex;
     }
     walk->overflowed = walk->count + space.depth >= KILN_MAX_VERTICES;
@@ -245,6 +245,25 @@ kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
         return kiln_fail_memory();
     finish(&(frame){.node = kiln_node_retain(target), .in = {destination, space.last_root}, .inputs = 2},
            KILN_NODE_WRITE);
+    return KILN_OK;
+}
+
+kiln_status kiln_walk_resolve_views(kiln_walk *walk)
+{
+    static const uint8_t no_edges[KILN_MAX_RANK];
+    for (kiln_vertex *vertex = walk->vertices; vertex < walk->vertices + walk->count; vertex++) {
+        kiln_node *view = vertex->node;
+        if (vertex->kind != KILN_NODE_VIEW || vertex->wanted ||
+            walk->vertices[vertex->in[0]].kind != KILN_NODE_STORED ||
+            memcmp(view->view.edge, no_edges, sizeof no_edges) != 0)
+            continue;
+        kiln_node *source = kiln_node_retain(walk->vertices[vertex->in[0]].node);
+        kiln_node *stored = kiln_node_view(source, &view->shape, &view->view);
+        if (!stored)
+            return kiln_failure_code();
+        *vertex = (kiln_vertex){.node = stored, .kind = KILN_NODE_STORED, .largest = elements_held(stored)};
+        kiln_node_release(view);
+    }
     return KILN_OK;
 }
 

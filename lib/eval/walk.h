@@ -53,6 +53,10 @@ kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target);
 /* reuse.c: also wants the values that would otherwise be computed again. Returns whether there were any. */
 bool kiln_walk_want_reused(kiln_walk *walk);
 
+/* Reads each unwanted slice of what has been stored since it was cut as a stored array, whose place is bound
+ * at each run. Otherwise a loop over rows would make a plan for every row. */
+kiln_status kiln_walk_resolve_views(kiln_walk *walk);
+
 /* Fills in the key. */
 void kiln_walk_make_key(kiln_walk *walk);
 

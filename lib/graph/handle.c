@@ -135,7 +135,7 @@ void kiln_recover(kiln_array *variable)
 static void clear(kiln_array *array)
 {
     if (array->variable)
-        atomic_fetch_sub_explicit(&array->node->variables, 1, memory_order_relaxed);
+        kiln_count_add(&array->node->variables, -1U);
     if (array->roster)
         kiln_roster_remove(array->roster, array->node);
     kiln_node_release(array->node);
@@ -163,7 +163,7 @@ kiln_status kiln_handle_assign(kiln_array **variable, kiln_node *node)
     clear(array);
     array->node = node;
     array->variable = true;
-    atomic_fetch_add_explicit(&node->variables, 1, memory_order_relaxed);
+    kiln_count_add(&node->variables, 1);
     enlist(array);
     return KILN_OK;
 }

@@ -144,23 +144,16 @@ kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_sh
     return empty;
 }
 
-static bool drop_reference(kiln_node *node)
-{
-    /* The sole owner can race with no one, and skips the locked instruction. */
-    return node && (atomic_load_explicit(&node->references, memory_order_acquire) == 1 ||
-                    kiln_node_count(node, -1U) == 1);
-}
-
 void kiln_node_release(kiln_node *node)
 {
-    if (!drop_reference(node))
+    if (!node || !kiln_count_drop(&node->references))
         return;
     node->next_dead = NULL;
     while (node) {
         kiln_node *next = node->next_dead;
         for (int i = 0; i < node->inputs; i++) {
             kiln_node *input = node->in[i];
-            if (drop_reference(input)) {
+            if (input && kiln_count_drop(&input->references)) {
                 input->next_dead = next;
                 next = input;
             }

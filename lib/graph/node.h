@@ -118,21 +118,10 @@ struct kiln_node {
     kiln_storage storage;
 };
 
-/* Returns the count before. */
-static inline unsigned kiln_node_count(kiln_node *node, unsigned change)
-{
-    if (!kiln_solo_enter())
-        return atomic_fetch_add_explicit(&node->references, change, memory_order_acq_rel);
-    unsigned before = atomic_load_explicit(&node->references, memory_order_relaxed);
-    atomic_store_explicit(&node->references, before + change, memory_order_release);
-    kiln_solo_leave();
-    return before;
-}
-
 static inline kiln_node *kiln_node_retain(kiln_node *node)
 {
     if (node)
-        kiln_node_count(node, 1);
+        kiln_count_add(&node->references, 1);
     return node;
 }
 

@@ -366,8 +366,24 @@ static void an_update_from_another_part_is_one_launch(void)
     WANT_VALUES(u, KILN_I32, KILN_SHAPE(8), 1, 2, 3, 20, 30, 100, 7, 8);
 }
 
-TEST_PROGRAM(TEST(an_update_from_another_part_is_one_launch), TEST(row_updates_need_no_scope_for_each_step),
-             TEST(a_scope_frees_all_that_was_not_kept),
+static void a_sweep_over_rows_repeats_its_plan(void)
+{
+    enum { ROWS = 1000 };
+    kiln_array *u = kiln_ones(KILN_I32, KILN_SHAPE(ROWS, 4));
+    assert_int_equal(kiln_eval(u), KILN_OK);
+    uint64_t before = kiln_get_counters().plans;
+    for (int row = 1; row < ROWS; row++) {
+        kiln_scope *scope = kiln_scope_open();
+        kiln_update(&u, KILN_INDEX(row), kiln_add(kiln_slice(u, KILN_INDEX(row - 1)), 2));
+        kiln_scope_close(scope);
+    }
+    assert_int_equal(kiln_eval(u), KILN_OK);
+    assert_in_range(kiln_get_counters().plans - before, 1, 3);
+    WANT_VALUES(kiln_slice(u, KILN_INDEX(ROWS - 1, 3)), KILN_I32, KILN_SCALAR, 2 * ROWS - 1);
+}
+
+TEST_PROGRAM(TEST(a_sweep_over_rows_repeats_its_plan), TEST(an_update_from_another_part_is_one_launch),
+             TEST(row_updates_need_no_scope_for_each_step), TEST(a_scope_frees_all_that_was_not_kept),
              TEST(a_failed_assignment_is_reported_and_loses_nothing), TEST(a_time_loop_is_flat),
              TEST(a_loop_that_reads_a_residual_is_flat), TEST(r9_a_loop_that_never_evaluates),
              TEST(r9_without_variables), TEST(reading_one_element_stores_nothing_on_a_guess),
