@@ -51,8 +51,7 @@ kiln_status kiln_position_range(const char *operation, kiln_node *positions, int
         ends[i] = kiln_convert(
             kiln_node_reduce(i ? KILN_OP_MAXIMUM : KILN_OP_MINIMUM, kiln_node_retain(positions), axes, false),
             natural ? KILN_U64 : KILN_I64);
-    bool read = ends[0] && ends[1] &&
-                kiln_eval_nodes(2, ends) == KILN_OK &&
+    bool read = ends[0] && ends[1] && kiln_eval_nodes(2, ends) == KILN_OK &&
                 kiln_host_read(ends[0], least) == KILN_OK && kiln_host_read(ends[1], greatest) == KILN_OK;
     kiln_node_release(ends[0]);
     kiln_node_release(ends[1]);
