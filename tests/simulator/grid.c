@@ -278,7 +278,7 @@ kiln_cuda_result simulated_run(const simulated_kernel *kernel, unsigned blocks, 
     running_kernel = kernel;
     running_arguments = arguments;
     kernel->prepare(&machine);
-    block places[MOST_RESIDENT];
+    block places[MOST_RESIDENT] = {0};
     unsigned room = MOST_FIBERS / threads < MOST_RESIDENT ? MOST_FIBERS / threads : MOST_RESIDENT;
     for (unsigned i = 0; i < room; i++)
         places[i] = (block){.fibers = all_fibers + (size_t)i * threads};
