@@ -278,10 +278,10 @@ kiln_cuda_result simulated_run(const simulated_kernel *kernel, unsigned blocks, 
     running_kernel = kernel;
     running_arguments = arguments;
     kernel->prepare(&machine);
-    block places[MOST_RESIDENT] = {0};
-    unsigned room = MOST_FIBERS / threads < MOST_RESIDENT ? MOST_FIBERS / threads : MOST_RESIDENT;
-    for (unsigned i = 0; i < room; i++)
-        places[i] = (block){.fibers = all_fibers + (size_t)i * threads};
+    block places[MOST_RESIDENT] = {{.fibers = all_fibers}};
+    unsigned room = 1;
+    for (; room < MOST_RESIDENT && (room + 1) * threads <= MOST_FIBERS; room++)
+        places[room] = (block){.fibers = all_fibers + (size_t)room * threads};
     run_grid(places, room);
     for (unsigned i = 0; i < room; i++)
         free(places[i].shared);
