@@ -10,4 +10,14 @@ static inline int64_t kiln_divide_up(int64_t count, int64_t size)
     return (count + size - 1) / size;
 }
 
+static inline int64_t kiln_lesser(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t kiln_larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 #endif

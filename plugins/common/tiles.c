@@ -36,11 +36,6 @@ enum {
     CACHE_LINE = 64
 };
 
-static int64_t lesser(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void *allocate(int64_t bytes)
 {
     return aligned_alloc(CACHE_LINE, (size_t)kiln_divide_up(bytes, CACHE_LINE) * CACHE_LINE);
@@ -55,7 +50,7 @@ static void advance(kiln_matrices *matrices, int64_t rows, int64_t columns)
 /* Parts of a product: up to `most` of its rows, of its columns or of its terms, from `first` on. */
 static kiln_gemm_job rows_of(kiln_gemm_job job, int64_t first, int64_t most)
 {
-    job.rows = lesser(most, job.rows - first);
+    job.rows = kiln_lesser(most, job.rows - first);
     advance(&job.a, first, 0);
     advance(&job.result, first, 0);
     return job;
@@ -63,7 +58,7 @@ static kiln_gemm_job rows_of(kiln_gemm_job job, int64_t first, int64_t most)
 
 static kiln_gemm_job columns_of(kiln_gemm_job job, int64_t first, int64_t most)
 {
-    job.columns = lesser(most, job.columns - first);
+    job.columns = kiln_lesser(most, job.columns - first);
     advance(&job.b, 0, first);
     advance(&job.result, 0, first);
     return job;
@@ -71,7 +66,7 @@ static kiln_gemm_job columns_of(kiln_gemm_job job, int64_t first, int64_t most)
 
 static kiln_gemm_job terms_of(kiln_gemm_job job, int64_t first, int64_t most)
 {
-    job.depth = lesser(most, job.depth - first);
+    job.depth = kiln_lesser(most, job.depth - first);
     advance(&job.a, 0, first);
     advance(&job.b, first, 0);
     return job;
@@ -191,7 +186,7 @@ static void choose_tiles(tiling *tiles)
     const kiln_gemm_job *job = tiles->job;
     int64_t wanted = kiln_divide_up(tiles->groups, job->batches), down = 1, across = 1;
     for (int64_t tall = 1; tall <= wanted && (tall == 1 || job->rows / tall >= LEAST_TILE_SIDE); tall++) {
-        int64_t wide = lesser(wanted / tall, job->columns / LEAST_TILE_SIDE);
+        int64_t wide = kiln_lesser(wanted / tall, job->columns / LEAST_TILE_SIDE);
         wide = wide > 0 ? wide : 1;
         bool squarer = outline(job, tall, wide) < outline(job, down, across);
         if (tall * wide > down * across || (tall * wide == down * across && squarer)) {
@@ -304,7 +299,7 @@ bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_grou
                                                       : cores,
                     .failed = &failed};
     choose_tiles(&tiles);
-    int64_t slices = lesser(tiles.groups, job->depth / LEAST_SLICE_DEPTH);
+    int64_t slices = kiln_lesser(tiles.groups, job->depth / LEAST_SLICE_DEPTH);
     int64_t strips = kiln_divide_up(job->columns, strip_width(job));
     if (job->batches == 1 && slices >= 2 * tiles.down * tiles.across)
         return multiply_in_slices(&tiles, slices, run);

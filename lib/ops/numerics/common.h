@@ -4,6 +4,7 @@
 #define KILN_OPS_NUMERICS_COMMON_H
 
 #include "base/error.h"
+#include "kernel/counting.h"
 #include "ops/operand.h"
 
 #include <kiln.h>
@@ -32,16 +33,6 @@ static inline kiln_array *kiln_squared_magnitude(const kiln_array *x)
 {
     return kiln_is_complex(x) ? kiln_add(kiln_square(kiln_real(x)), kiln_square(kiln_imag(x)))
                               : kiln_square(x);
-}
-
-static inline int64_t kiln_lesser(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t kiln_larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
 }
 
 /* Whether both arrays are there, on one device; if not, that is the error of `operation`. */
