@@ -1,5 +1,6 @@
 libcore_la_SOURCES += \
 	lib/base/error.c lib/base/error.h \
+	lib/base/inline.h \
 	lib/base/process.c lib/base/process.h \
 	lib/base/replace.c lib/base/replace.h \
 	lib/base/settings.c lib/base/settings.h \

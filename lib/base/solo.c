@@ -35,14 +35,14 @@ __attribute__((constructor)) static void offer_solo(void)
         end_at_once();
 }
 
-void kiln_solo_join(void)
+bool kiln_solo_join(void)
 {
     enum {
         DRAIN_MICROSECONDS = 10000
     }; /* for a sandbox that has since forbidden the call; stores land far sooner */
     if (!atomic_exchange(&taken, true)) {
         kiln_thread_role = KILN_ROLE_SOLO;
-        return;
+        return true;
     }
     if (!atomic_load(&fenced)) {
         atomic_store(&kiln_solo.ended, true);
@@ -53,4 +53,5 @@ void kiln_solo_join(void)
     while (atomic_load_explicit(&kiln_solo.depth, memory_order_acquire) > 0)
         sched_yield();
     kiln_thread_role = KILN_ROLE_SHARING;
+    return false;
 }

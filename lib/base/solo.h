@@ -4,6 +4,8 @@
 #ifndef KILN_BASE_SOLO_H
 #define KILN_BASE_SOLO_H
 
+#include "base/inline.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -16,45 +18,55 @@ extern struct kiln_solo {
     atomic_bool ended;
 } kiln_solo;
 
-/* Gives a new thread its role. */
-void kiln_solo_join(void);
+/* Gives a new thread its role, and returns whether that is the solo. */
+__attribute__((cold)) bool kiln_solo_join(void);
 
-static inline void kiln_solo_leave(void)
+/* If true, no other thread gets past this call until kiln_solo_leave. If false, none is solo. Nothing between
+ * the two may wait for another thread or call the program. */
+KILN_INLINE bool kiln_solo_enter(void)
 {
-    atomic_store_explicit(&kiln_solo.depth, atomic_load_explicit(&kiln_solo.depth, memory_order_relaxed) - 1,
-                          memory_order_release);
-}
-
-/* If true, no other thread gets past this call until kiln_solo_leave. If false, none is solo. */
-static inline bool kiln_solo_enter(void)
-{
-    if (__builtin_expect(kiln_thread_role == KILN_ROLE_UNKNOWN, 0))
-        kiln_solo_join();
-    if (kiln_thread_role != KILN_ROLE_SOLO)
+    if (kiln_thread_role != KILN_ROLE_SOLO && (kiln_thread_role == KILN_ROLE_SHARING || !kiln_solo_join()))
         return false;
-    atomic_store_explicit(&kiln_solo.depth, atomic_load_explicit(&kiln_solo.depth, memory_order_relaxed) + 1,
-                          memory_order_relaxed);
+    unsigned depth = atomic_load_explicit(&kiln_solo.depth, memory_order_relaxed);
+    atomic_store_explicit(&kiln_solo.depth, depth + 1, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* the thread that ends the solo makes this a full fence */
     if (__builtin_expect(!atomic_load_explicit(&kiln_solo.ended, memory_order_relaxed), 1))
         return true;
-    kiln_solo_leave();
+    atomic_store_explicit(&kiln_solo.depth, depth, memory_order_release);
     kiln_thread_role = KILN_ROLE_SHARING;
     return false;
 }
 
-/* Adds to a count that threads share, and returns what it was. */
-static inline unsigned kiln_count_add(atomic_uint *count, unsigned change)
+/* `solo` is what kiln_solo_enter returned. */
+KILN_INLINE void kiln_solo_leave(bool solo)
 {
-    if (!kiln_solo_enter())
+    if (solo)
+        atomic_store_explicit(&kiln_solo.depth,
+                              atomic_load_explicit(&kiln_solo.depth, memory_order_relaxed) - 1,
+                              memory_order_release);
+}
+
+/* Between those two: adds to a count that threads share, and returns what it was. */
+KILN_INLINE unsigned kiln_count_add_as(bool solo, atomic_uint *count, unsigned change)
+{
+    if (!solo)
         return atomic_fetch_add_explicit(count, change, memory_order_acq_rel);
     unsigned before = atomic_load_explicit(count, memory_order_relaxed);
     atomic_store_explicit(count, before + change, memory_order_release);
-    kiln_solo_leave();
+    return before;
+}
+
+/* The same on its own. */
+static inline unsigned kiln_count_add(atomic_uint *count, unsigned change)
+{
+    bool solo = kiln_solo_enter();
+    unsigned before = kiln_count_add_as(solo, count, change);
+    kiln_solo_leave(solo);
     return before;
 }
 
 /* Gives up a reference, and returns whether it was the last. The sole owner can race with no one. */
-static inline bool kiln_count_drop(atomic_uint *references)
+KILN_INLINE bool kiln_count_drop(atomic_uint *references)
 {
     return atomic_load_explicit(references, memory_order_acquire) == 1 ||
            kiln_count_add(references, -1U) == 1;

@@ -49,7 +49,8 @@ static int16_t word_for(assembly *a, int role, int slot, int64_t value)
         a->job->words[word] = (uint64_t)value;
         if (slot != KILN_NO_SLOT)
             a->job->bindings[a->job->binding_count++] = (kiln_binding){
-                word, slot, role == ROLE_OFFSET ? parts_of(&a->sketch->walk->vertices[slot]) : 0};
+                word, slot, role == ROLE_OFFSET ? parts_of(&a->sketch->walk->vertices[slot]) : 0,
+                (uint64_t)value};
     }
     return (int16_t)word;
 }

@@ -59,7 +59,7 @@ static void want_operands(kiln_walk *walk)
 }
 
 /* A node's burden overstates its graph. This walks it, and evaluates it if it is really too heavy. */
-static kiln_status weigh(kiln_node *node)
+static __attribute__((noinline)) kiln_status weigh(kiln_node *node)
 {
     kiln_walk *walk = kiln_walk_past_writes(1, &node);
     if (!walk)
@@ -71,9 +71,7 @@ static kiln_status weigh(kiln_node *node)
         want_operands(walk);
         status = kiln_evaluate_walk(walk, &(kiln_evaluation){0});
     } else {
-        kiln_node_lock(node);
-        node->burden.nodes = (uint32_t)walk->count;
-        kiln_node_unlock(node);
+        KILN_BURDEN_SET(&node->burden, nodes, (uint32_t)walk->count);
     }
     kiln_walk_end(walk);
     return status;
@@ -124,7 +122,7 @@ static void watch_summaries(const kiln_node *node, const kiln_burden *burden)
 }
 
 /* For a value that is about to get a handle of the program's own. */
-static void notice(kiln_node *node)
+static __attribute__((noinline)) void notice(kiln_node *node)
 {
     kiln_burden burden = kiln_node_burden(node);
     if (burden.nodes > KILN_LOOP_NODES / 2)
@@ -132,18 +130,28 @@ static void notice(kiln_node *node)
     watch_summaries(node, &burden);
 }
 
-kiln_array *kiln_result(kiln_node *node)
+KILN_INLINE kiln_node *bounded(kiln_node *node)
 {
     if (!node || kiln_node_is_stored(node))
-        return kiln_handle_new(node);
-    kiln_burden burden = kiln_node_burden(node);
+        return node;
+    kiln_burden burden = kiln_burden_read(&node->burden);
+    if ((burden.nodes <= MOST_NODES &&
+         !(burden.traits & KILN_BURDEN_GREW && may_pin_too_much(node, &burden))) ||
+        weigh(node) == KILN_OK)
+        return node;
+    kiln_node_release(node);
+    return NULL;
+}
 
-    if ((burden.nodes > MOST_NODES || (burden.grew && may_pin_too_much(node, &burden))) &&
-        weigh(node) != KILN_OK) {
-        kiln_node_release(node);
-        return NULL;
-    }
-    if (!kiln_scope_is_open())
+kiln_node *kiln_eval_bounded(kiln_node *node)
+{
+    return bounded(node);
+}
+
+kiln_array *kiln_result(kiln_node *node)
+{
+    node = bounded(node);
+    if (node && !kiln_scope_is_open() && !kiln_node_is_stored(node))
         notice(node);
     return kiln_handle_new(node);
 }
@@ -165,20 +173,23 @@ kiln_array *kiln_claim(kiln_array *array)
     return kiln_handle_claim(array);
 }
 
-kiln_status kiln_assign(kiln_array **variable, const kiln_array *value)
+kiln_status kiln_eval_assign(kiln_array **variable, kiln_node *node)
 {
-    kiln_node *node = kiln_handle_node("assign", value);
     kiln_burden burden = node ? kiln_node_burden(node) : (kiln_burden){0};
-    if (burden.looped && (burden.nodes > KILN_LOOP_NODES || may_pin_too_much(node, &burden)) &&
+    if (burden.traits & KILN_BURDEN_LOOPED &&
+        (burden.nodes > KILN_LOOP_NODES || may_pin_too_much(node, &burden)) &&
         kiln_loop_cut(node) != KILN_OK) {
         kiln_node_release(node);
         node = NULL;
     }
     if (node) {
         watch_summaries(node, &burden);
-        kiln_node_lock(node);
-        node->burden.looped = true;
-        kiln_node_unlock(node);
+        KILN_BURDEN_SET(&node->burden, traits, KILN_BURDEN_GET(&node->burden, traits) | KILN_BURDEN_LOOPED);
     }
     return kiln_handle_assign(variable, node);
+}
+
+kiln_status kiln_assign(kiln_array **variable, const kiln_array *value)
+{
+    return kiln_eval_assign(variable, kiln_handle_node("assign", value));
 }

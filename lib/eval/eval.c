@@ -18,21 +18,22 @@ kiln_counters kiln_get_counters(void)
 
 kiln_status kiln_evaluate_walk(kiln_walk *walk, const kiln_evaluation *how)
 {
-    if (how->target && kiln_walk_redirect(walk, how->target) != KILN_OK)
-        return kiln_failure_code();
+    if (how->target)
+        kiln_walk_redirect(walk, how->target);
+    walk->has_history |= how->cuts;
     bool shortens = (!how->repeats && kiln_walk_want_reused(walk)) || how->cuts;
     if (kiln_walk_resolve_views(walk) != KILN_OK)
         return kiln_failure_code();
     kiln_walk_make_key(walk);
     kiln_plan *plan = kiln_plan_for(walk);
     kiln_status status = plan ? kiln_plan_run(plan, walk) : kiln_failure_code();
-    for (int v = 0; v < walk->count && status == KILN_OK; v++) {
-        const kiln_vertex *vertex = &walk->vertices[v];
-        if (!vertex->idle)
+    const kiln_vertex *end = walk->vertices + (status == KILN_OK ? walk->count : 0);
+    for (const kiln_vertex *vertex = walk->vertices; vertex < end; vertex++)
+        if (vertex->inputs > 0 && !vertex->idle)
             atomic_store_explicit(&vertex->node->seen, true, memory_order_relaxed);
-        if (shortens && vertex->lasts)
+    for (const kiln_vertex *vertex = walk->vertices; shortens && vertex < end; vertex++)
+        if (vertex->lasts && vertex->inputs > 0)
             kiln_node_reweigh(vertex->node);
-    }
     kiln_thread_counters.evaluations++;
     return status;
 }

@@ -8,9 +8,15 @@
 
 #include "graph/handle.h"
 
-/* How every operation returns: a handle to `node`, which it consumes. Evaluates part of the graph first if it
- * has grown too large or pins too much memory. Passes NULL on. */
+/* The node, which it consumes, with part of its graph evaluated if that has grown too large or pins too much
+ * memory. Passes NULL on. */
+kiln_node *kiln_eval_bounded(kiln_node *node);
+
+/* How every operation returns: a handle to the node, once bounded. */
 kiln_array *kiln_result(kiln_node *node);
+
+/* kiln_assign for a node, which it consumes. */
+kiln_status kiln_eval_assign(kiln_array **variable, kiln_node *node);
 
 /* Stores the nodes, which it borrows. Those that were lazy become row-major; the rest keep their strides. */
 kiln_status kiln_eval_nodes(size_t count, kiln_node *const *nodes);

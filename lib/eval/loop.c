@@ -56,7 +56,7 @@ static kiln_walk *walk_state(kiln_node *value, bool widely)
     int count = widely ? kiln_roster_read(listed) : 0;
     size_t root_count = 1;
     for (int i = 0; i < count; i++)
-        if (listed[i]->device == value->device && !kiln_node_burden(listed[i]).writes)
+        if (listed[i]->device == value->device && !(kiln_node_burden(listed[i]).traits & KILN_BURDEN_WRITES))
             roots[root_count++] = listed[i];
     kiln_walk *walk = kiln_walk_past_writes(root_count, roots);
     while (count > 0)

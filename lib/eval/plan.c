@@ -50,11 +50,13 @@ void kiln_plan_free(kiln_plan *plan)
         else
             free(job->kernel);
         free(job->words);
+        free(job->arguments);
         free(job->slots);
         free(job->bindings);
     }
     free(plan->jobs);
     free(plan->slots);
+    free(plan->owned);
     free(plan->check_lengths);
     free((void *)plan->buffers);
     free(plan);
@@ -153,11 +155,31 @@ static void find_donor(kiln_plan *plan, const kiln_walk *walk)
     }
 }
 
+static kiln_status prepare_arguments(kiln_job *job)
+{
+    int buffers = job->kernel->buffer_count;
+    job->arguments = calloc((size_t)buffers + 1, sizeof *job->arguments);
+    if (!job->arguments)
+        return kiln_fail_memory();
+    for (int b = 0; b < buffers; b++)
+        job->arguments[b].kind = KILN_ARGUMENT_MEMORY;
+    job->arguments[buffers] = (kiln_argument){.kind = KILN_ARGUMENT_BLOCK,
+                                              .bytes = job->kernel->word_count * sizeof *job->words,
+                                              .data = job->words};
+    return KILN_OK;
+}
+
 static kiln_status complete(kiln_plan *plan, const kiln_walk *walk)
 {
     plan->buffers = (kiln_buffer **)calloc((size_t)plan->slot_count, sizeof(kiln_buffer *));
-    if (!plan->buffers)
+    plan->owned = calloc((size_t)plan->slot_count + 1, sizeof *plan->owned);
+    if (!plan->buffers || !plan->owned)
         return kiln_fail_memory();
+    int *owned = plan->owned;
+    for (int slot = 0; slot < plan->slot_count; slot++)
+        if (plan->slots[slot].bytes > 0)
+            *owned++ = slot;
+    *owned = -1;
     if (plan->job_count > 0)
         find_donor(plan, walk);
     for (int j = 0; j < plan->job_count; j++) {
@@ -165,7 +187,7 @@ static kiln_status complete(kiln_plan *plan, const kiln_walk *walk)
         for (int buffer = 0; buffer < job->kernel->buffer_count; buffer++)
             plan->slots[job->slots[buffer]].last_job = j;
         job->routine = kiln_routine_for(walk->device, &job->kernel);
-        if (!job->routine)
+        if (!job->routine || prepare_arguments(job) != KILN_OK)
             return kiln_failure_code();
     }
     return KILN_OK;

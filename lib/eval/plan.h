@@ -6,22 +6,24 @@
 #include "eval/routine.h"
 #include "eval/walk.h"
 
-/* Keeps a kernel's arguments on the stack of a run; OpenCL's least limit is lower still. */
+/* More would not fit a CUDA kernel's 4 KiB of arguments; OpenCL's least limit is lower still. */
 #define KILN_MAX_BUFFERS 96
 #define KILN_MAX_WORDS 400
 
-/* A word that is taken from a vertex at each run: a scalar's bits, or `scale` times a stored array's offset
- * added to the word. */
+/* A word that is taken from a vertex at each run: a scalar's bits, or `scale` times a stored array's offset,
+ * added to `base`. */
 typedef struct kiln_binding {
     int word, vertex;
     int scale; /* 0 for a scalar */
+    uint64_t base;
 } kiln_binding;
 
 typedef struct kiln_job {
     kiln_kernel *kernel; /* its own until the plan is complete, then the routine's */
     kiln_routine *routine;
     uint64_t *words;
-    int *slots; /* one for each buffer */
+    kiln_argument *arguments; /* the buffers, then the words; both are bound in place */
+    int *slots;               /* one for each buffer */
     kiln_binding *bindings;
     int binding_count;
     uint64_t groups;
@@ -42,6 +44,7 @@ typedef struct kiln_plan {
     int job_count;
     kiln_slot *slots; /* the walk's vertices, the status of the checks, then partial results */
     int slot_count;
+    int *owned; /* the slots that it allocates, then -1 */
     int64_t *check_lengths;
     int check_count;
     kiln_buffer **buffers; /* one for each slot; all NULL between runs */

@@ -14,6 +14,7 @@ enum {
 
 /* A look, and how many more values with it may be stored unread. */
 static _Thread_local uint8_t habit_looks[HABITS], habit_credits[HABITS];
+static _Thread_local bool has_habits;
 
 /* A hash, never 0, of what stays the same from turn to turn whether or not the inputs are stored. */
 static uint16_t look_of(const kiln_walk *walk, const kiln_vertex *vertex)
@@ -60,13 +61,19 @@ static bool reads_all(const kiln_walk *walk, const kiln_vertex *vertex, int inpu
            vertex->node->count >= walk->vertices[vertex->in[0]].node->count / 2;
 }
 
+static bool is_worth_storing(const kiln_vertex *vertex)
+{
+    return (kiln_vertex_computes(vertex) || vertex->kind == KILN_NODE_COMPLEX) &&
+           kiln_vertex_is_modest(vertex);
+}
+
 static bool is_reused(const kiln_walk *walk, const kiln_vertex *vertex, bool seen, int *room)
 {
-    static _Thread_local bool has_habits;
     if (atomic_load_explicit(&vertex->node->variables, memory_order_relaxed) > 0)
-        return true;
+        return is_worth_storing(vertex);
     bool again = seen && vertex->fresh && vertex->lasts;
-    if (*room == 0 || !(again || (has_habits && !seen && vertex->whole && kiln_vertex_is_held(vertex))))
+    if (!(again || (has_habits && !seen && vertex->whole && kiln_vertex_is_held(vertex))) || *room == 0 ||
+        !is_worth_storing(vertex))
         return false;
     uint16_t look = look_of(walk, vertex);
     if (again)
@@ -80,26 +87,28 @@ static bool is_reused(const kiln_walk *walk, const kiln_vertex *vertex, bool see
 
 bool kiln_walk_want_reused(kiln_walk *walk)
 {
+    if (!walk->has_history && !has_habits)
+        return false;
     int room = MOST_REUSED;
     bool any = false;
-    for (int v = walk->count - 1; v >= 0; v--) {
-        kiln_vertex *vertex = &walk->vertices[v];
-        if (vertex->inputs == 0) {
+    kiln_vertex *const first = walk->vertices;
+    for (kiln_vertex *vertex = first + walk->count; vertex-- > first;) {
+        int inputs = vertex->inputs;
+        if (inputs == 0) {
             confirm(vertex->node);
             continue;
         }
         bool seen = atomic_load_explicit(&vertex->node->seen, memory_order_relaxed);
-        bool worthy = kiln_vertex_computes(vertex) || vertex->kind == KILN_NODE_COMPLEX;
-        vertex->lasts |= kiln_vertex_is_held(vertex);
-        if (worthy && !vertex->idle && !vertex->wanted && kiln_vertex_is_modest(vertex) &&
-            is_reused(walk, vertex, seen, &room))
+        vertex->lasts = vertex->lasts || kiln_vertex_is_held(vertex);
+        if (!vertex->idle && !vertex->wanted && is_reused(walk, vertex, seen, &room))
             any = vertex->wanted = true;
         bool fresh = !vertex->idle && (!seen || (vertex->fresh && !vertex->wanted));
-        for (int i = 0; i < vertex->inputs; i++) {
-            walk->vertices[vertex->in[i]].whole |=
-                (vertex->whole || vertex->wanted) && reads_all(walk, vertex, i);
-            walk->vertices[vertex->in[i]].fresh |= fresh;
-            walk->vertices[vertex->in[i]].lasts |= vertex->lasts && !vertex->wanted;
+        bool whole = vertex->whole || vertex->wanted, lasts = vertex->lasts && !vertex->wanted;
+        for (int i = 0; i < inputs; i++) {
+            kiln_vertex *input = first + vertex->in[i];
+            input->whole |= whole && reads_all(walk, vertex, i);
+            input->fresh |= fresh;
+            input->lasts |= lasts;
         }
     }
     return any;

@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Compiles all of the plan's kernels that need it as one program: a driver's cost is mostly for each program.
  */
@@ -85,7 +84,7 @@ static bool donate(kiln_plan *plan, const kiln_walk *walk, const kiln_job *job)
     return true;
 }
 
-static kiln_buffer *buffer_of(kiln_plan *plan, const kiln_walk *walk, int slot)
+KILN_INLINE kiln_buffer *buffer_of(kiln_plan *plan, const kiln_walk *walk, int slot)
 {
     size_t bytes = plan->slots[slot].bytes;
     if (bytes == 0)
@@ -106,7 +105,7 @@ static kiln_status start(kiln_device *device, const kiln_job *job, const kiln_la
         function = atomic_load_explicit(&routine->function, memory_order_acquire);
     }
     if (kiln_tracing(KILN_TRACE_FUSION))
-        kiln_job_trace(job, launch->arguments[launch->argument_count - 1].data, !function);
+        kiln_job_trace(job, job->words, !function);
     kiln_thread_counters.launches++;
     kiln_thread_counters.interpreted += !function;
     return function ? kiln_device_launch(device, function, launch)
@@ -116,28 +115,22 @@ static kiln_status start(kiln_device *device, const kiln_job *job, const kiln_la
 static kiln_status run_job(kiln_plan *plan, const kiln_walk *walk, int j)
 {
     const kiln_job *job = &plan->jobs[j];
-    const kiln_kernel *kernel = job->kernel;
-    kiln_argument arguments[KILN_MAX_BUFFERS + 1];
-    uint64_t words[KILN_MAX_WORDS];
-    for (int b = 0; b < kernel->buffer_count; b++) {
+    uint32_t buffers = job->kernel->buffer_count;
+    for (uint32_t b = 0; b < buffers; b++) {
         const kiln_buffer *buffer = buffer_of(plan, walk, job->slots[b]);
         if (!buffer)
             return kiln_failure_code();
-        arguments[b] = (kiln_argument){.kind = KILN_ARGUMENT_MEMORY, .data = buffer->memory};
+        job->arguments[b].data = buffer->memory;
     }
-    size_t bytes = kernel->word_count * sizeof *words;
-    memcpy(words, job->words, bytes);
-    for (const kiln_binding *binding = job->bindings; binding < job->bindings + job->binding_count;
+    for (const kiln_binding *binding = job->bindings, *end = binding + job->binding_count; binding < end;
          binding++) {
         const kiln_node *node = walk->vertices[binding->vertex].node;
-        words[binding->word] +=
-            binding->scale ? (uint64_t)(node->storage.offset * binding->scale) : node->bits;
+        job->words[binding->word] =
+            binding->base + (binding->scale ? (uint64_t)(node->storage.offset * binding->scale) : node->bits);
     }
-    arguments[kernel->buffer_count] =
-        (kiln_argument){.kind = KILN_ARGUMENT_BLOCK, .bytes = bytes, .data = words};
-    kiln_launch launch = {job->groups, kernel->group_size, kernel->buffer_count + 1U, arguments};
-    kiln_status status = start(walk->device, job, &launch);
-    for (int b = 0; b < kernel->buffer_count; b++) {
+    kiln_status status = start(
+        walk->device, job, &(kiln_launch){job->groups, job->kernel->group_size, buffers + 1, job->arguments});
+    for (uint32_t b = 0; b < buffers && j + 1 < plan->job_count; b++) {
         int slot = job->slots[b];
         if (plan->buffers[slot] && plan->slots[slot].last_job == j && !plan->slots[slot].published) {
             kiln_buffer_release(plan->buffers[slot]);
@@ -178,10 +171,10 @@ kiln_status kiln_plan_run(kiln_plan *plan, const kiln_walk *walk)
     }
     if (status == KILN_OK && plan->check_count)
         status = exchange_checks(plan, walk, true);
-    for (int slot = 0; slot < plan->slot_count; slot++) {
+    for (int i = 0, slot; (slot = plan->owned[i]) >= 0; i++) {
         if (!plan->buffers[slot])
             continue;
-        if (status == KILN_OK && slot < walk->count)
+        if (status == KILN_OK && slot < walk->count && plan->slots[slot].published)
             kiln_node_settle(walk->vertices[slot].node, plan->buffers[slot], 0);
         else
             kiln_buffer_release(plan->buffers[slot]);

@@ -11,16 +11,9 @@
 enum {
     FIRST_CAPACITY = 64,
     KEY_WORDS_PER_VERTEX = 4 + 3 * KILN_MAX_RANK, /* a view's, the longest */
-    SLOTS_PER_VERTEX = 4                          /* keeps the table of visited nodes sparse */
+    SLOTS_PER_VERTEX = 4,                         /* keeps the table of visited nodes sparse */
+    REDIRECT_VERTICES = 2
 };
-
-/* A node on the way down. Each input is first a reference that waits to be visited, and then a vertex. */
-typedef struct frame {
-    kiln_node *node, *waiting[3];
-    int in[3];
-    int inputs, visited;
-    bool shared; /* may be met again */
-} frame;
 
 typedef struct slot {
     const kiln_node *node;
@@ -28,11 +21,19 @@ typedef struct slot {
     uint32_t walk; /* the slot is in use if this is the current walk's number */
 } slot;
 
+/* A node on the way down. Each input is first a reference that waits to be visited, and then a vertex. */
+typedef struct frame {
+    kiln_node *node, *waiting[3];
+    slot *slot; /* NULL if it cannot be met again */
+    int in[3];
+    int inputs, visited;
+} frame;
+
 static _Thread_local struct {
     kiln_walk walk;
     frame *frames;
     slot *slots;
-    int capacity, depth, last_root;
+    int capacity, last_root;
     uint32_t number;
     kiln_exit_hook hook;
 } space;
@@ -44,15 +45,6 @@ static void free_space(void)
     free(space.frames);
     free(space.slots);
     memset(&space, 0, sizeof space);
-}
-
-static inline slot *slot_of(const kiln_node *node)
-{
-    size_t mask = (size_t)space.capacity * SLOTS_PER_VERTEX - 1;
-    size_t i = (size_t)((uintptr_t)node * UINT64_C(0x9e3779b97f4a7c15) >> 40) & mask;
-    while (space.slots[i].walk == space.number && space.slots[i].node != node)
-        i = (i + 1) & mask;
-    return &space.slots[i];
 }
 
 static bool resize(void *pointer, size_t bytes)
@@ -77,37 +69,53 @@ static kiln_status grow(void)
     free(space.slots);
     space.slots = slots;
     space.capacity = (int)capacity;
-    for (int v = 0; v < space.walk.count; v++)
-        *slot_of(space.walk.vertices[v].node) = (slot){space.walk.vertices[v].node, v, space.number};
     return KILN_OK;
 }
 
-static kiln_status make_room(void)
+/* The thread's space as one visit uses it, where the compiler can keep it in registers. */
+typedef struct cursor {
+    bool solo;
+    kiln_vertex *vertices;
+    int count, room;
+    unsigned kinds, history;
+    frame *top; /* the first free one */
+} cursor;
+
+KILN_INLINE slot *slot_of(const kiln_node *node)
 {
-    return space.walk.count + space.depth < space.capacity ? KILN_OK : grow();
+    size_t mask = (size_t)space.capacity * SLOTS_PER_VERTEX - 1;
+    size_t i = (size_t)((uintptr_t)node * UINT64_C(0x9e3779b97f4a7c15) >> 40) & mask;
+    while (space.slots[i].walk == space.number && space.slots[i].node != node)
+        i = (i + 1) & mask;
+    return &space.slots[i];
 }
 
-/* Takes references to a lazy node's inputs, at a moment when no thread is writing it. Leaves the frame with
- * no inputs if the node has none, or is stored by then. False if the walk must stop. */
-static inline bool look(kiln_node *node, frame *into)
+enum { STOPPED = -1, ENTERED = -2 };
+
+/* Takes references to a lazy node's inputs, at a moment when no thread is writing it. Returns how many, which
+ * is 0 if the node is stored by then, or STOPPED. */
+KILN_INLINE int look(bool solo, kiln_node *node, kiln_node **waiting)
 {
-    while (!kiln_node_is_stored(node)) {
+    do {
         if (node->kind == KILN_NODE_WRITE) {
-            space.walk.write = node;
-            return false;
+            space.walk.write = kiln_node_retain(node);
+            return STOPPED;
         }
-        kiln_node_lock(node);
-        bool lazy = !kiln_node_is_stored(node) && !atomic_load_explicit(&node->writing, memory_order_acquire);
-        into->inputs = lazy ? node->inputs : 0;
-        for (int i = 0; i < into->inputs; i++)
-            into->waiting[i] = kiln_node_retain(node->in[i]);
-        kiln_node_unlock(node);
+        kiln_spin_lock_as(solo, &node->busy);
+        bool lazy = solo || (!kiln_node_is_stored(node) &&
+                             !atomic_load_explicit(&node->writing, memory_order_acquire));
+        int inputs = lazy ? node->inputs : 0;
+        for (int i = 0; i < inputs; i++) {
+            waiting[i] = node->in[i];
+            kiln_count_add_as(solo, &waiting[i]->references, 1);
+        }
+        kiln_spin_unlock_as(solo, &node->busy);
         if (lazy)
-            return true;
+            return inputs;
         if (kiln_node_await_writer(node) != KILN_OK)
-            return false;
-    }
-    return true;
+            return STOPPED;
+    } while (!kiln_node_is_stored(node));
+    return 0;
 }
 
 /* A stored broadcast, or a view of windows, holds fewer elements than it shows. */
@@ -119,91 +127,115 @@ static inline int64_t elements_held(const kiln_node *node)
     return span < node->count ? span : node->count;
 }
 
-static inline int add_vertex(kiln_node *node, uint8_t kind, bool shared)
+KILN_INLINE int add_leaf(cursor *at, kiln_node *node, slot *listed)
 {
-    kiln_walk *walk = &space.walk;
+    uint8_t kind = kiln_node_is_stored(node) ? KILN_NODE_STORED : node->kind;
     int64_t data = kind == KILN_NODE_STORED ? elements_held(node) : kind == KILN_NODE_IOTA ? node->count : 0;
-    walk->vertices[walk->count] = (kiln_vertex){.node = node, .kind = kind, .largest = data};
-    if (shared)
-        *slot_of(node) = (slot){node, walk->count, space.number};
-    return walk->count++;
+    at->vertices[at->count] = (kiln_vertex){.node = node, .kind = kind, .largest = data};
+    at->history |= atomic_load_explicit(&node->foreseen, memory_order_relaxed);
+    if (listed)
+        listed->vertex = at->count;
+    return at->count++;
 }
 
-static inline int add_leaf(kiln_node *node, bool shared)
+KILN_INLINE int finish(cursor *at, const frame *done, uint8_t kind)
 {
-    return add_vertex(node, kiln_node_is_stored(node) ? KILN_NODE_STORED : node->kind, shared);
-}
-
-static inline int finish(const frame *done, uint8_t kind)
-{
-    int number = add_vertex(done->node, kind, done->shared);
-    kiln_vertex *vertex = &space.walk.vertices[number];
+    kiln_vertex *vertex = &at->vertices[at->count];
+    *vertex = (kiln_vertex){.node = done->node, .kind = kind, .inputs = (uint8_t)done->inputs};
     int64_t largest = 0;
     int depth = 0;
-    for (int i = 0; i < done->inputs; i++) {
-        kiln_vertex *input = &space.walk.vertices[vertex->in[i] = done->in[i]];
+    for (int i = 0, inputs = done->inputs; i < inputs; i++) {
+        kiln_vertex *input = &at->vertices[vertex->in[i] = done->in[i]];
         input->uses++;
         largest = input->largest > largest ? input->largest : largest;
         depth = input->depth > depth ? input->depth : depth;
     }
-    vertex->inputs = (uint8_t)done->inputs;
     vertex->largest = largest;
     vertex->depth = depth + 1;
-    return number;
+    at->kinds |= 1U << kind;
+    at->history |= atomic_load_explicit(&done->node->seen, memory_order_relaxed) |
+                   atomic_load_explicit(&done->node->variables, memory_order_relaxed);
+    if (done->slot)
+        done->slot->vertex = at->count;
+    return at->count++;
 }
 
-enum { STOPPED = -1, ENTERED = -2 };
-
-/* Takes the reference to a node, and returns its vertex if that needs no visit to its inputs. Most nodes are
- * held only by one reader and by this walk, and so skip the table. (Should another thread make a node seem
- * so, it is computed twice.) */
-static inline int meet(kiln_node *node, bool root)
+/* Takes the reference to a node, unless it stops, and returns its vertex if that needs no visit to its
+ * inputs. Most nodes are held only by one reader and by this walk, and so skip the table. (Should another
+ * thread make a node seem so, it is computed twice.) */
+KILN_INLINE int meet(cursor *at, kiln_node *node, bool root)
 {
-    kiln_walk *walk = &space.walk;
-    bool shared = root || atomic_load_explicit(&node->references, memory_order_relaxed) > 2;
-    const slot *known = shared ? slot_of(node) : NULL;
-    if (known && known->walk == space.number) {
-        kiln_count_add(&node->references, -1U);
-        return known->vertex;
-    }
-    walk->overflowed = walk->count + space.depth >= KILN_MAX_VERTICES;
-    if (walk->overflowed || make_room() != KILN_OK) {
-        kiln_node_release(node);
-        return STOPPED;
-    }
-    if (node->kind == KILN_NODE_SCALAR || kiln_node_is_stored(node))
-        return add_leaf(node, shared);
-    frame *next = &space.frames[space.depth++];
-    next->node = node;
-    next->shared = shared;
-    next->inputs = next->visited = 0;
-    if (!look(node, next))
-        return STOPPED;
-    if (next->inputs > 0)
-        return ENTERED;
-    space.depth--;
-    return add_leaf(node, shared);
-}
-
-/* Visits all that is new under `node`, whose reference it takes. Returns its vertex, or STOPPED. */
-static int visit(kiln_node *node)
-{
-    int vertex = meet(node, true);
-    while (vertex != STOPPED && space.depth > 0) {
-        frame *top = &space.frames[space.depth - 1];
-        if (vertex != ENTERED)
-            top->in[top->visited - 1] = vertex;
-        if (top->visited < top->inputs) {
-            vertex = meet(top->waiting[top->visited++], false);
-        } else {
-            vertex = finish(top, top->node->kind);
-            space.depth--;
+    slot *listed = NULL;
+    if (root || atomic_load_explicit(&node->references, memory_order_relaxed) > 2) {
+        listed = slot_of(node);
+        if (listed->walk == space.number) {
+            kiln_count_add_as(at->solo, &node->references, -1U);
+            return listed->vertex;
         }
+        listed->node = node;
+        listed->walk = space.number;
     }
+    if (at->room-- == 0) {
+        space.walk.overflowed = true;
+        return STOPPED;
+    }
+    int inputs = node->kind == KILN_NODE_SCALAR || kiln_node_is_stored(node)
+                     ? 0
+                     : look(at->solo, node, at->top->waiting);
+    if (inputs <= 0)
+        return inputs == 0 ? add_leaf(at, node, listed) : STOPPED;
+    frame *next = at->top++;
+    next->node = node;
+    next->slot = listed;
+    next->inputs = inputs;
+    next->visited = 0;
+    return ENTERED;
+}
+
+/* Lets go of the node that stopped a visit, and of all that it had yet to finish. */
+static void abandon(kiln_node *node, const frame *top)
+{
+    kiln_node_release(node);
+    while (top-- > space.frames) {
+        for (int i = top->visited + 1; i < top->inputs; i++)
+            kiln_node_release(top->waiting[i]);
+        kiln_node_release(top->node);
+    }
+}
+
+KILN_INLINE int visit_as(bool solo, kiln_node *node, int room)
+{
+    frame *const bottom = space.frames;
+    cursor at = {solo, space.walk.vertices, space.walk.count, room - space.walk.count, 0, 0, bottom};
+    kiln_count_add_as(solo, &node->references, 1);
+    int vertex;
+    while ((vertex = meet(&at, node, at.top == bottom)) != STOPPED) {
+        while (vertex != ENTERED && at.top != bottom) {
+            frame *reader = at.top - 1;
+            reader->in[reader->visited++] = vertex;
+            vertex = reader->visited < reader->inputs ? ENTERED : finish(&at, --at.top, reader->node->kind);
+        }
+        if (vertex != ENTERED)
+            break;
+        node = at.top[-1].waiting[at.top[-1].visited];
+    }
+    kiln_solo_leave(solo);
+    space.walk.count = at.count;
+    space.walk.has_views |= at.kinds >> KILN_NODE_VIEW & 1;
+    space.walk.has_history |= at.history != 0;
+    if (vertex == STOPPED)
+        abandon(node, at.top);
     return vertex;
 }
 
-kiln_walk *kiln_walk_begin(size_t count, kiln_node *const *roots)
+/* Visits all that is new under `node`, up to `room` vertices in all. Returns its vertex, or STOPPED. */
+static int visit(kiln_node *node, int room)
+{
+    return kiln_solo_enter() ? visit_as(true, node, room) : visit_as(false, node, room);
+}
+
+/* False if it stopped. */
+static bool visit_roots(size_t count, kiln_node *const *roots, int room)
 {
     kiln_walk *walk = &space.walk;
     if (++space.number == 0) {
@@ -211,24 +243,34 @@ kiln_walk *kiln_walk_begin(size_t count, kiln_node *const *roots)
         space.number = 1;
     }
     walk->device = roots[0]->device;
-    walk->write = NULL;
-    walk->overflowed = false;
-    if (make_room() != KILN_OK)
-        return NULL;
+    walk->overflowed = walk->has_views = walk->has_history = false;
     for (size_t r = 0; r < count; r++) {
-        space.last_root = visit(kiln_node_retain(roots[r]));
-        if (space.last_root < 0) {
-            if (walk->write || walk->overflowed)
-                return walk;
-            kiln_walk_end(walk);
-            return NULL;
-        }
+        space.last_root = visit(roots[r], room);
+        if (space.last_root == STOPPED)
+            return false;
         kiln_vertex *root = &walk->vertices[space.last_root];
         root->wanted = root->kind != KILN_NODE_STORED;
         root->fresh = true;
         walk->first_root = r ? walk->first_root : space.last_root;
     }
-    return walk;
+    return true;
+}
+
+/* A walk that outgrows the thread's space starts again in twice as much. */
+kiln_walk *kiln_walk_begin(size_t count, kiln_node *const *roots)
+{
+    kiln_walk *walk = &space.walk;
+    for (bool cramped = space.capacity == 0; !cramped || grow() == KILN_OK;) {
+        int room = space.capacity - REDIRECT_VERTICES;
+        if (visit_roots(count, roots, room < KILN_MAX_VERTICES ? room : KILN_MAX_VERTICES) || walk->write ||
+            (walk->overflowed && room >= KILN_MAX_VERTICES))
+            return walk;
+        kiln_walk_end(walk);
+        cramped = walk->overflowed;
+        if (!cramped)
+            break;
+    }
+    return NULL;
 }
 
 kiln_status kiln_walk_refuse(void)
@@ -237,21 +279,20 @@ kiln_status kiln_walk_refuse(void)
                      KILN_MAX_VERTICES);
 }
 
-kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
+void kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
 {
     walk->vertices[space.last_root].wanted = false;
-    int destination = visit(kiln_node_retain(target));
-    if (destination < 0 || make_room() != KILN_OK)
-        return kiln_fail_memory();
-    finish(&(frame){.node = kiln_node_retain(target), .in = {destination, space.last_root}, .inputs = 2},
-           KILN_NODE_WRITE);
-    return KILN_OK;
+    frame write = {.node = kiln_node_retain(target),
+                   .in = {visit(target, space.capacity), space.last_root},
+                   .inputs = 2};
+    finish(&(cursor){.vertices = walk->vertices, .count = walk->count++}, &write, KILN_NODE_WRITE);
 }
 
 kiln_status kiln_walk_resolve_views(kiln_walk *walk)
 {
     static const uint8_t no_edges[KILN_MAX_RANK];
-    for (kiln_vertex *vertex = walk->vertices; vertex < walk->vertices + walk->count; vertex++) {
+    for (kiln_vertex *vertex = walk->vertices; walk->has_views && vertex < walk->vertices + walk->count;
+         vertex++) {
         kiln_node *view = vertex->node;
         if (vertex->kind != KILN_NODE_VIEW || vertex->wanted ||
             walk->vertices[vertex->in[0]].kind != KILN_NODE_STORED ||
@@ -267,11 +308,11 @@ kiln_status kiln_walk_resolve_views(kiln_walk *walk)
     return KILN_OK;
 }
 
-static uint64_t *append(uint64_t *key, const int64_t *values, int count)
+KILN_INLINE uint64_t *append(uint64_t *key, const int64_t *values, int count)
 {
     for (int i = 0; i < count; i++)
-        *key++ = (uint64_t)values[i];
-    return key;
+        key[i] = (uint64_t)values[i];
+    return key + count;
 }
 
 /* Only a few shifts qualify, so that a window that slides does not make a plan for each place. */
@@ -287,32 +328,54 @@ static bool is_shift_of(const kiln_node *node, const kiln_node *other)
     return rows <= MOST_ROWS && llabs(shift - rows * pitch) <= MOST_COLUMNS;
 }
 
-static int twin_of(const kiln_walk *walk, int v)
+static __attribute__((noinline)) int twin_of(const kiln_walk *walk, int v)
 {
-    enum { FEWEST_ELEMENTS = 1 << 16 };
-    const kiln_node *node = walk->vertices[v].node;
-    for (int w = 0; node->count >= FEWEST_ELEMENTS && node->shape.rank > 1 && w < v; w++)
+    bool reads_only = walk->vertices[walk->count - 1].kind != KILN_NODE_WRITE;
+    for (int w = 0; reads_only && w < v; w++)
         if (walk->vertices[w].kind == KILN_NODE_STORED && walk->vertices[w].twin == w &&
-            is_shift_of(node, walk->vertices[w].node))
+            is_shift_of(walk->vertices[v].node, walk->vertices[w].node))
             return w;
     return v;
 }
 
-/* What the plan takes from a node besides its inputs. A scalar's value and a stored array's offset are left
- * out: they are bound at each run. */
-static uint64_t *append_parameters(uint64_t *key, const kiln_walk *walk, const kiln_vertex *vertex)
+/* A vertex's first word; `links` holds its inputs, or its twin. */
+KILN_INLINE uint64_t heading(const kiln_vertex *vertex, uint64_t op, uint64_t links)
 {
     const kiln_node *node = vertex->node;
-    if (vertex->kind == KILN_NODE_APPLY || vertex->kind == KILN_NODE_CAST)
-        return key;
-    key = append(key, node->shape.size, node->shape.rank);
+    return vertex->kind | (uint64_t)node->dtype << 4 | (uint64_t)node->shape.rank << 8 | op << 12 |
+           (uint64_t)vertex->wanted << 20 | links << 22;
+}
+
+KILN_INLINE uint64_t links_of(const kiln_vertex *vertex)
+{
+    return (uint64_t)vertex->in[0] | (uint64_t)vertex->in[1] << 14 | (uint64_t)vertex->in[2] << 28;
+}
+
+/* Its offset is left out, as a scalar's value is: they are bound at each run. */
+KILN_INLINE uint64_t *append_stored(uint64_t *key, const kiln_walk *walk, kiln_vertex *vertex)
+{
+    enum { FEWEST_FOR_TWINS = 1 << 16 };
+    const kiln_node *node = vertex->node;
+    int rank = node->shape.rank, v = vertex->twin;
+    if (rank > 1 && node->count >= FEWEST_FOR_TWINS)
+        vertex->twin = twin_of(walk, v);
+    *key++ = heading(vertex, 0, (uint64_t)vertex->twin);
+    for (int d = 0; d < rank; d++) {
+        *key++ = (uint64_t)node->shape.size[d];
+        *key++ = (uint64_t)node->storage.stride[d];
+    }
+    if (vertex->twin != v)
+        *key++ = (uint64_t)(node->storage.offset - walk->vertices[vertex->twin].node->storage.offset);
+    if (walk->device->info.schedule == KILN_SCHEDULE_GPU)
+        *key++ = node->storage.buffer->unaligned ? 4 : (uint64_t)node->storage.offset & 3;
+    return key;
+}
+
+/* What the plan takes from any other node besides its inputs and its shape. */
+KILN_INLINE uint64_t *append_parameters(uint64_t *key, const kiln_walk *walk, const kiln_vertex *vertex)
+{
+    const kiln_node *node = vertex->node;
     switch (vertex->kind) {
-    case KILN_NODE_STORED:
-        if (&walk->vertices[vertex->twin] != vertex)
-            *key++ = (uint64_t)(node->storage.offset - walk->vertices[vertex->twin].node->storage.offset);
-        if (walk->device->info.schedule == KILN_SCHEDULE_GPU)
-            *key++ = node->storage.buffer->unaligned ? 4 : (uint64_t)node->storage.offset & 3;
-        return append(key, node->storage.stride, node->shape.rank);
     case KILN_NODE_VIEW:
         memcpy(key++, node->view.source, sizeof *key);
         memcpy(key++, node->view.edge, sizeof *key);
@@ -336,29 +399,40 @@ void kiln_walk_make_key(kiln_walk *walk)
 {
     uint64_t *key = walk->key;
     *key++ = (uintptr_t)walk->device;
-    bool reads_only = walk->vertices[walk->count - 1].kind != KILN_NODE_WRITE;
-    for (int v = 0; v < walk->count; v++) {
-        kiln_vertex *vertex = &walk->vertices[v];
+    kiln_vertex *vertex = walk->vertices;
+    for (int v = 0, count = walk->count; v < count; v++, vertex++) {
         const kiln_node *node = vertex->node;
-        vertex->twin = vertex->kind == KILN_NODE_STORED && reads_only ? twin_of(walk, v) : v;
-        uint64_t first = (uint64_t)(vertex->inputs ? vertex->in[0] : vertex->twin);
-        uint64_t op = vertex->inputs && vertex->kind != KILN_NODE_WRITE ? node->op : 0;
-        *key++ = vertex->kind | (uint64_t)node->dtype << 4 | (uint64_t)node->shape.rank << 8 | op << 12 |
-                 (uint64_t)vertex->wanted << 20 | first << 22 | (uint64_t)vertex->in[1] << 36 |
-                 (uint64_t)vertex->in[2] << 50;
-        key = append_parameters(key, walk, vertex);
+        vertex->twin = v;
+        if (vertex->kind == KILN_NODE_APPLY || vertex->kind == KILN_NODE_CAST) {
+            *key++ = heading(vertex, node->op, links_of(vertex));
+        } else if (vertex->kind == KILN_NODE_STORED) {
+            key = append_stored(key, walk, vertex);
+        } else {
+            *key++ = heading(vertex, vertex->kind == KILN_NODE_REDUCE ? node->op : 0, links_of(vertex));
+            key = append(key, node->shape.size, node->shape.rank);
+            key = vertex->kind == KILN_NODE_SCALAR ? key : append_parameters(key, walk, vertex);
+        }
     }
     walk->key_length = (size_t)(key - walk->key);
 }
 
+/* Freeing comes last, since a buffer's owner may call Kiln when it gets its memory back. */
 void kiln_walk_end(kiln_walk *walk)
 {
-    while (space.depth > 0) {
-        frame *top = &space.frames[--space.depth];
-        for (int i = top->visited; i < top->inputs; i++)
-            kiln_node_release(top->waiting[i]);
-        kiln_node_release(top->node);
+    kiln_node *dead = NULL, *write = walk->write;
+    bool solo = kiln_solo_enter();
+    for (const kiln_vertex *vertex = walk->vertices, *end = vertex + walk->count; vertex < end; vertex++) {
+        kiln_node *node = vertex->node;
+        if (kiln_count_add_as(solo, &node->references, -1U) == 1) {
+            node->next_dead = dead;
+            dead = node;
+        }
     }
-    while (walk->count > 0)
-        kiln_node_release(walk->vertices[--walk->count].node);
+    kiln_solo_leave(solo);
+    walk->count = 0;
+    walk->write = NULL;
+    if (dead)
+        kiln_node_free(dead);
+    if (write)
+        kiln_node_release(write);
 }

@@ -33,8 +33,10 @@ typedef struct kiln_walk {
     kiln_vertex *vertices;
     int count;
     int first_root;   /* its vertex; those before are the graph under it */
-    kiln_node *write; /* a waiting write that stopped the walk, borrowed from it */
+    kiln_node *write; /* a waiting write that stopped the walk, and that it holds */
     bool overflowed;  /* stopped at KILN_MAX_VERTICES */
+    bool has_views;
+    bool has_history; /* some vertex was computed before, stored on a guess, or is a variable's lazy value */
     uint64_t *key;
     size_t key_length;
 } kiln_walk;
@@ -48,9 +50,10 @@ kiln_status kiln_walk_refuse(void);
 
 /* Makes the last root, which has `target`'s shape, unwanted, and adds a KILN_NODE_WRITE vertex that puts it
  * into `target`: its inputs are the target and the value. */
-kiln_status kiln_walk_redirect(kiln_walk *walk, kiln_node *target);
+void kiln_walk_redirect(kiln_walk *walk, kiln_node *target);
 
-/* reuse.c: also wants the values that would otherwise be computed again. Returns whether there were any. */
+/* reuse.c: also wants the values that would otherwise be computed again. Returns whether there were any. It
+ * works out `lasts` too, unless the walk has no history. */
 bool kiln_walk_want_reused(kiln_walk *walk);
 
 /* Reads each unwanted slice of what has been stored since it was cut as a stored array, whose place is bound

@@ -198,7 +198,7 @@ static kiln_status make_earlier_writes(int count, kiln_node *const *operands)
         if (!operands[i])
             return kiln_failure_code();
         kiln_burden burden = kiln_node_burden(operands[i]);
-        if (!burden.writes || (i != BASE && burden.write == operands[BASE]))
+        if (!(burden.traits & KILN_BURDEN_WRITES) || (i != BASE && burden.write == operands[BASE]))
             continue;
         if (operands[i]->kind == KILN_NODE_WRITE) {
             if (make_write(operands[i]) != KILN_OK)
@@ -222,9 +222,12 @@ kiln_node *kiln_eval_write(kiln_node *base, kiln_node *value, kiln_node *index, 
     kiln_node *write = kiln_node_derive(KILN_NODE_WRITE, ready ? base->dtype : KILN_BOOL,
                                         ready ? &base->shape : NULL, count, operands);
     if (write && !kiln_node_is_stored(write)) {
-        write->view = region ? *region : (kiln_view){0};
+        if (region)
+            write->view = *region;
+        else
+            kiln_view_clear(&write->view);
         write->writer = writer;
-        write->burden = (kiln_burden){.nodes = 1, .writes = true, .write = write};
+        write->burden = (kiln_burden){.nodes = 1, .traits = KILN_BURDEN_WRITES, .write = write};
     }
     return write;
 }

@@ -35,40 +35,50 @@ kiln_node *kiln_node_inside(kiln_device *device, const kiln_shape *shape, int ax
     return node;
 }
 
-/* The inputs' common shape: one of theirs, or made in `*shape`. NULL if they have none, or one is missing. */
+/* The inputs' common shape, made in `*shape`. NULL if they have none, or one is missing. */
 static const kiln_shape *common_shape(const char *operation, int count, kiln_node *const *inputs,
                                       kiln_shape *shape)
 {
     for (int i = 0; i < count; i++)
         if (!inputs[i])
             return NULL;
-    const kiln_shape *widest = &inputs[0]->shape;
-    int alike = 1;
-    for (; alike < count; alike++) {
-        const kiln_shape *other = &inputs[alike]->shape;
-        if (widest->rank == 0)
-            widest = other;
-        else if (other->rank > 0 && !kiln_shape_equal(widest, other))
-            break;
-    }
-    if (alike == count)
-        return widest;
-    *shape = *widest;
-    for (int i = alike; i < count; i++)
+    *shape = inputs[0]->shape;
+    for (int i = 1; i < count; i++)
         if (kiln_shape_broadcast(operation, shape, &inputs[i]->shape) != KILN_OK)
             return NULL;
     return shape;
+}
+
+/* The input that has the result's shape, when that is plain to see; otherwise NULL. */
+KILN_INLINE const kiln_node *widest_of(const kiln_node *a, const kiln_node *b)
+{
+    if (!a || !b || a->device != b->device)
+        return NULL;
+    if (a->shape.rank == 0)
+        return b;
+    return b->shape.rank == 0 || kiln_shape_equal(&a->shape, &b->shape) ? a : NULL;
+}
+
+static __attribute__((noinline)) kiln_node *derive_broadcasting(const char *operation, bool truth, int count,
+                                                                kiln_node *const *inputs)
+{
+    kiln_shape room;
+    const kiln_shape *shape = common_shape(operation, count, inputs, &room);
+    return kiln_node_derive(KILN_NODE_APPLY, truth || !shape ? KILN_BOOL : inputs[count - 1]->dtype, shape,
+                            count, inputs);
 }
 
 kiln_node *kiln_node_apply(const char *operation, kiln_op op, kiln_node *a, kiln_node *b, kiln_node *c)
 {
     kiln_node *inputs[] = {a, b, c};
     int count = kiln_op_arity(op);
-    kiln_shape room;
-    const kiln_shape *shape = common_shape(operation, count, inputs, &room);
-    bool truth = !shape || kiln_ops[op].signature == KILN_SIGNATURE_COMPARE;
-    kiln_dtype dtype = truth ? KILN_BOOL : inputs[count - 1]->dtype;
-    kiln_node *node = kiln_node_derive(KILN_NODE_APPLY, dtype, shape, count, inputs);
+    bool truth = kiln_ops[op].signature == KILN_SIGNATURE_COMPARE;
+    const kiln_node *widest = count == 2 ? widest_of(a, b) : count == 1 ? a : NULL;
+    kiln_node *node =
+        widest && widest->count > 0
+            ? kiln_node_derive_alike(KILN_NODE_APPLY, truth ? KILN_BOOL : inputs[count - 1]->dtype, widest,
+                                     count, inputs)
+            : derive_broadcasting(operation, truth, count, inputs);
     if (node)
         node->op = (uint8_t)op;
     return node;

@@ -10,16 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct kiln_array {
-    kiln_node *node;   /* NULL if another thread released it from our scope, or it never had a value */
-    kiln_scope *scope; /* NULL if the user owns it */
-    kiln_array *next, **link;
-    char *failure; /* the message of a failed variable, if there was memory for it */
-    kiln_status failed;
-    bool variable;
-    uint8_t roster; /* that lists its value, or 0 */
-};
-
 struct kiln_scope {
     kiln_scope *outer;
     kiln_array *first;
@@ -56,7 +46,7 @@ static void enter(kiln_array *array, kiln_scope *scope)
     scope->first = array;
 }
 
-static void leave(kiln_array *array)
+KILN_INLINE void leave(kiln_array *array)
 {
     if (!array->scope)
         return;
@@ -73,11 +63,12 @@ static void enlist(kiln_array *array)
     if (!array->node || kiln_node_is_stored(array->node))
         return;
     kiln_burden burden = kiln_node_burden(array->node);
-    if (!burden.borrows && (burden.nodes > FEW_NODES || kiln_node_is_summary(array->node, &burden)))
+    if (!(burden.traits & KILN_BURDEN_BORROWS) &&
+        (burden.nodes > FEW_NODES || kiln_node_is_summary(array->node, &burden)))
         array->roster = kiln_roster_add(array->node);
 }
 
-static kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
+KILN_INLINE kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
 {
     kiln_array *array = kiln_block_take(KILN_BLOCK_HANDLE, sizeof *array);
     if (!array) {
@@ -106,16 +97,13 @@ kiln_array *kiln_handle_new(kiln_node *node)
     return node ? handle_in(innermost, node) : NULL;
 }
 
-kiln_node *kiln_handle_peek(const char *operation, const kiln_array *array)
+void kiln_handle_refuse(const char *operation, const kiln_array *array)
 {
-    if (array && array->node && array->failed == KILN_OK)
-        return array->node;
     if (array && array->failed != KILN_OK)
         kiln_fail(array->failed, "%s",
                   array->failure ? array->failure : "an assignment to this variable failed");
     else
         kiln_fail_null(operation);
-    return NULL;
 }
 
 bool kiln_is_evaluated(const kiln_array *array)
@@ -132,14 +120,15 @@ void kiln_recover(kiln_array *variable)
     variable->failed = KILN_OK;
 }
 
-static void clear(kiln_array *array)
+KILN_INLINE void clear(kiln_array *array)
 {
     if (array->variable)
         kiln_count_add(&array->node->variables, -1U);
     if (array->roster)
         kiln_roster_remove(array->roster, array->node);
     kiln_node_release(array->node);
-    kiln_recover(array);
+    if (array->failed != KILN_OK)
+        kiln_recover(array);
     array->node = NULL;
     array->roster = 0;
     array->variable = false;
@@ -238,8 +227,11 @@ void kiln_scope_close(kiln_scope *scope)
     const kiln_scope *outer = scope->outer;
     while (innermost != outer) {
         kiln_scope *closing = innermost;
-        while (closing->first)
-            kiln_release(closing->first);
+        for (kiln_array *array; (array = closing->first) != NULL;) {
+            clear(array);
+            leave(array);
+            kiln_block_give(KILN_BLOCK_HANDLE, array);
+        }
         innermost = closing->outer;
         kiln_block_give(KILN_BLOCK_SCOPE, closing);
     }

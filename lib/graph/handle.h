@@ -6,8 +6,33 @@
 
 #include <kiln/array.h>
 
-/* The node behind a handle, borrowed. NULL, with the error of `operation`, for NULL or a failed variable. */
-kiln_node *kiln_handle_peek(const char *operation, const kiln_array *array);
+struct kiln_array {
+    kiln_node *node;   /* NULL if another thread released it from our scope, or it never had a value */
+    kiln_scope *scope; /* NULL if the user owns it */
+    kiln_array *next, **link;
+    char *failure; /* the message of a failed variable, if there was memory for it */
+    kiln_status failed;
+    bool variable;
+    uint8_t roster; /* that lists its value, or 0 */
+};
+
+/* Records why a handle has no node to give. */
+__attribute__((cold)) void kiln_handle_refuse(const char *operation, const kiln_array *array);
+
+/* The node behind a handle, borrowed; NULL for NULL or a failed variable. */
+static inline kiln_node *kiln_handle_value(const kiln_array *array)
+{
+    return array && array->failed == KILN_OK ? array->node : NULL;
+}
+
+/* The same, with the error of `operation` for NULL. */
+static inline kiln_node *kiln_handle_peek(const char *operation, const kiln_array *array)
+{
+    kiln_node *node = kiln_handle_value(array);
+    if (!node)
+        kiln_handle_refuse(operation, array);
+    return node;
+}
 
 /* The same, as a new reference for a constructor to consume. */
 static inline kiln_node *kiln_handle_node(const char *operation, const kiln_array *array)

@@ -5,6 +5,7 @@
 #include "graph/recycle.h"
 
 #include <pthread.h>
+#include <string.h>
 
 unsigned char kiln_process_mark = 1;
 
@@ -29,40 +30,57 @@ kiln_status kiln_node_await_writer(const kiln_node *node)
                                         "evaluate it before forking");
 }
 
-kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype, const kiln_shape *shape)
+/* Leaves the burden to the caller. */
+KILN_INLINE kiln_node *start(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype,
+                             const kiln_shape *shape, int64_t count)
+{
+    kiln_node *node = kiln_block_take(KILN_BLOCK_NODE, sizeof *node);
+    if (!node)
+        return NULL;
+    memset(node, 0, offsetof(kiln_node, device));
+    atomic_init(&node->references, 1);
+    node->kind = (uint8_t)kind;
+    node->dtype = (uint8_t)dtype;
+    node->device = device;
+    node->shape = *shape;
+    node->count = count;
+    node->bits = 0;
+    return node;
+}
+
+KILN_INLINE kiln_node *new_leaf(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype,
+                                const kiln_shape *shape)
 {
     if (!device)
         return NULL;
-    if (kiln_dtypes[dtype].lane == KILN_F64 && !device->info.has_f64) {
+    if (!device->info.has_f64 && kiln_dtypes[dtype].lane == KILN_F64) {
         kiln_fail(KILN_ERROR_UNSUPPORTED,
                   "%s has no double precision, which %s needs; use f32 or another backend", device->info.name,
                   kiln_dtype_name(dtype));
         return NULL;
     }
-    kiln_node *node = kiln_block_take(KILN_BLOCK_NODE, sizeof *node);
-    if (!node)
-        return NULL;
-    atomic_init(&node->references, 1);
-    atomic_init(&node->stored, false);
-    atomic_init(&node->busy, 0);
-    atomic_init(&node->seen, false);
-    atomic_init(&node->writing, 0);
-    atomic_init(&node->variables, 0);
-    atomic_init(&node->foreseen, 0);
-    node->kind = (uint8_t)kind;
-    node->op = 0;
-    node->dtype = (uint8_t)dtype;
-    node->inputs = 0;
-    node->device = device;
-    node->burden = (kiln_burden){.nodes = 1};
-    node->shape = *shape;
-    node->count = kiln_shape_count(shape);
-    node->bits = 0;
+    kiln_node *node = start(kind, device, dtype, shape, kiln_shape_count(shape));
+    if (node)
+        node->burden = (kiln_burden){.nodes = 1};
+    return node;
+}
+
+kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype, const kiln_shape *shape)
+{
+    return new_leaf(kind, device, dtype, shape);
+}
+
+kiln_node *kiln_node_number(kiln_device *device, kiln_dtype dtype, uint64_t bits)
+{
+    static const kiln_shape no_axes;
+    kiln_node *node = new_leaf(KILN_NODE_SCALAR, device, dtype, &no_axes);
+    if (node)
+        node->bits = bits;
     return node;
 }
 
 /* Counts the nodes that the thread makes, from a start far from any other thread's. */
-static uint64_t next_count(void)
+KILN_INLINE uint64_t next_count(void)
 {
     enum { THREAD_SHIFT = 40 };
     static _Atomic(uint64_t) threads;
@@ -74,24 +92,24 @@ static uint64_t next_count(void)
 
 /* A sum over the inputs counts shared nodes again and again, and a loop shares most. But a graph that one
  * thread made has no more nodes than the thread made meanwhile. */
-static inline kiln_burden burden_over(int count, kiln_node *const *inputs)
+KILN_INLINE kiln_burden burden_over(int count, kiln_node *const *inputs)
 {
     kiln_burden sum = {0};
     uint64_t made = next_count(), nodes = 1, age = 0;
+#pragma GCC unroll 3
     for (int i = 0; i < count; i++) {
         if (i > 0 && (inputs[i] == inputs[0] || inputs[i] == inputs[i - 1]))
             continue;
         kiln_burden part = kiln_node_burden(inputs[i]);
         nodes += part.nodes;
         age = part.nodes > 1 && made - part.oldest > age ? made - part.oldest : age;
-        sum.grew |= (sum.buffers & ~part.buffers) && (part.buffers & ~sum.buffers);
+        if (part.traits & KILN_BURDEN_WRITES)
+            sum.write = sum.traits & KILN_BURDEN_WRITES && sum.write != part.write ? NULL : part.write;
+        sum.traits |= part.traits & ~(uint32_t)KILN_BURDEN_GREW;
+        if ((sum.buffers & ~part.buffers) && (part.buffers & ~sum.buffers))
+            sum.traits |= KILN_BURDEN_GREW;
         sum.buffers |= part.buffers;
         sum.heaviest = sum.heaviest > part.heaviest ? sum.heaviest : part.heaviest;
-        sum.looped |= part.looped;
-        if (part.writes)
-            sum.write = sum.writes && sum.write != part.write ? NULL : part.write;
-        sum.writes |= part.writes;
-        sum.borrows |= part.borrows;
     }
     sum.oldest = age < UINT32_MAX ? made - age : 0;
     age = age < UINT32_MAX - 4 ? age + 1 + (uint64_t)count : UINT32_MAX;
@@ -99,13 +117,18 @@ static inline kiln_burden burden_over(int count, kiln_node *const *inputs)
     return sum;
 }
 
+static kiln_burden burden_over_any(int count, kiln_node *const *inputs)
+{
+    return burden_over(count < 3 ? count : 3, inputs);
+}
+
 void kiln_node_reweigh(kiln_node *node)
 {
     kiln_node_lock(node);
     if (node->inputs > 0) {
-        kiln_burden burden = burden_over(node->inputs, node->in);
-        burden.looped |= node->burden.looped;
-        node->burden = burden;
+        kiln_burden burden = burden_over_any(node->inputs, node->in);
+        burden.traits |= KILN_BURDEN_GET(&node->burden, traits) & KILN_BURDEN_LOOPED;
+        kiln_burden_write(&node->burden, burden);
     }
     kiln_node_unlock(node);
 }
@@ -132,7 +155,7 @@ kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_sh
     kiln_node *node =
         shape && can_meet(count, inputs) ? kiln_node_new(kind, inputs[0]->device, dtype, shape) : NULL;
     if (node && node->count > 0) {
-        node->burden = burden_over(count, inputs);
+        node->burden = burden_over_any(count, inputs);
         for (; node->inputs < count; node->inputs++)
             node->in[node->inputs] = inputs[node->inputs];
         return node;
@@ -144,14 +167,32 @@ kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_sh
     return empty;
 }
 
-void kiln_node_release(kiln_node *node)
+KILN_INLINE kiln_node *derive_alike(kiln_node_kind kind, kiln_dtype dtype, const kiln_node *widest, int count,
+                                    kiln_node *const *inputs)
 {
-    if (!node || !kiln_count_drop(&node->references))
-        return;
-    node->next_dead = NULL;
+    kiln_node *node = start(kind, widest->device, dtype, &widest->shape, widest->count);
+    if (!node)
+        return kiln_node_derive(kind, dtype, NULL, count, inputs);
+    node->burden = burden_over(count, inputs);
+    node->inputs = (uint8_t)count;
+    for (int i = 0; i < count; i++)
+        node->in[i] = inputs[i];
+    return node;
+}
+
+kiln_node *kiln_node_derive_alike(kiln_node_kind kind, kiln_dtype dtype, const kiln_node *widest, int count,
+                                  kiln_node *const *inputs)
+{
+    if (count == 2)
+        return derive_alike(kind, dtype, widest, 2, inputs);
+    return derive_alike(kind, dtype, widest, 1, inputs);
+}
+
+void kiln_node_free(kiln_node *node)
+{
     while (node) {
         kiln_node *next = node->next_dead;
-        for (int i = 0; i < node->inputs; i++) {
+        for (int i = 0, inputs = node->inputs; i < inputs; i++) {
             kiln_node *input = node->in[i];
             if (input && kiln_count_drop(&input->references)) {
                 input->next_dead = next;
@@ -163,6 +204,14 @@ void kiln_node_release(kiln_node *node)
         kiln_block_give(KILN_BLOCK_NODE, node);
         node = next;
     }
+}
+
+void kiln_node_release(kiln_node *node)
+{
+    if (!node || !kiln_count_drop(&node->references))
+        return;
+    node->next_dead = NULL;
+    kiln_node_free(node);
 }
 
 void kiln_node_settle(kiln_node *node, kiln_buffer *buffer, int64_t offset)

@@ -15,6 +15,11 @@ kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dt
 kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_shape *shape, int count,
                             kiln_node *const *inputs);
 
+/* The same for one or two inputs that are on one device and broadcast to the shape of `widest`, which is one
+ * of them and not empty. `dtype` is bool or one of theirs. */
+kiln_node *kiln_node_derive_alike(kiln_node_kind kind, kiln_dtype dtype, const kiln_node *widest, int count,
+                                  kiln_node *const *inputs);
+
 /* What a node's `busy` and `writing` hold when they are set. A forked child has another mark, so it never
  * waits for a thread that it does not have. */
 extern unsigned char kiln_process_mark;
@@ -22,24 +27,33 @@ extern unsigned char kiln_process_mark;
 /* Waits until no thread is writing the node. Fails if one was when this process was forked. */
 kiln_status kiln_node_await_writer(const kiln_node *node);
 
-/* A lock that is held for a few instructions. */
+/* A lock that is held for a few instructions: within a section of solo.h, and on its own. */
+KILN_INLINE void kiln_spin_lock_as(bool solo, atomic_uchar *busy)
+{
+    while (!solo &&
+           atomic_exchange_explicit(busy, kiln_process_mark, memory_order_acquire) == kiln_process_mark)
+        sched_yield();
+}
+
+KILN_INLINE void kiln_spin_unlock_as(bool solo, atomic_uchar *busy)
+{
+    if (!solo)
+        atomic_store_explicit(busy, 0, memory_order_release);
+}
+
 static inline void kiln_spin_lock(atomic_uchar *busy)
 {
-    if (kiln_solo_enter())
-        return;
-    while (atomic_exchange_explicit(busy, kiln_process_mark, memory_order_acquire) == kiln_process_mark)
-        sched_yield();
+    kiln_spin_lock_as(kiln_solo_enter(), busy);
 }
 
 static inline void kiln_spin_unlock(atomic_uchar *busy)
 {
-    if (atomic_load_explicit(busy, memory_order_relaxed) == kiln_process_mark)
-        atomic_store_explicit(busy, 0, memory_order_release);
-    else
-        kiln_solo_leave();
+    bool solo = atomic_load_explicit(busy, memory_order_relaxed) != kiln_process_mark;
+    kiln_spin_unlock_as(solo, busy);
+    kiln_solo_leave(solo);
 }
 
-/* To read or change `in` and `burden` of a node that other threads may share. */
+/* To read or change `in` of a node that other threads may share. */
 static inline void kiln_node_lock(kiln_node *node)
 {
     kiln_spin_lock(&node->busy);
@@ -51,28 +65,22 @@ static inline void kiln_node_unlock(kiln_node *node)
 }
 
 /* What evaluating the node now would involve. */
-static inline kiln_burden kiln_node_burden(kiln_node *node)
+KILN_INLINE kiln_burden kiln_node_burden(const kiln_node *node)
 {
-    if (kiln_node_is_stored(node)) {
-        const kiln_buffer *buffer = node->storage.buffer;
-        return (kiln_burden){.nodes = 1,
-                             .borrows = buffer->borrowed,
-                             .buffers = UINT64_C(1) << buffer->tag,
-                             .heaviest = buffer->bytes};
-    }
-    if (node->kind == KILN_NODE_SCALAR)
-        return (kiln_burden){.nodes = 1};
-    kiln_node_lock(node);
-    kiln_burden burden = node->burden;
-    kiln_node_unlock(node);
-    return burden;
+    if (!kiln_node_is_stored(node))
+        return kiln_burden_read(&node->burden);
+    const kiln_buffer *buffer = node->storage.buffer;
+    return (kiln_burden){.nodes = 1,
+                         .traits = buffer->borrowed ? KILN_BURDEN_BORROWS : 0,
+                         .buffers = UINT64_C(1) << buffer->tag,
+                         .heaviest = buffer->bytes};
 }
 
 /* Whether a lazy node is far smaller than a buffer that it keeps alive, as a sum is. */
 static inline bool kiln_node_is_summary(const kiln_node *node, const kiln_burden *burden)
 {
     enum { FEWEST_BYTES = 4096, SHARE = 16 };
-    return burden->heaviest >= FEWEST_BYTES && !burden->writes &&
+    return burden->heaviest >= FEWEST_BYTES && !(burden->traits & KILN_BURDEN_WRITES) &&
            (uint64_t)node->count * kiln_dtypes[node->dtype].size <= burden->heaviest / SHARE;
 }
 

@@ -9,8 +9,11 @@
 
 #include "backend/buffer.h"
 #include "base/solo.h"
+#include "graph/burden.h"
 #include "graph/shape.h"
 #include "kernel/operation.h"
+
+#include <string.h>
 
 typedef enum kiln_node_kind {
     KILN_NODE_STORED,
@@ -50,6 +53,15 @@ typedef struct kiln_view {
     uint8_t edge[KILN_MAX_RANK];
 } kiln_view;
 
+/* By parts: for a struct of this size gcc uses a string instruction, which is slow to start. */
+static inline void kiln_view_clear(kiln_view *view)
+{
+    memset(view->step, 0, sizeof view->step);
+    memset(view->start, 0, sizeof view->start);
+    memset(view->source, 0, sizeof view->source);
+    memset(view->edge, 0, sizeof view->edge);
+}
+
 /* The least and the greatest position, before its edge, that a view of `shape` takes on a source dimension.
  */
 void kiln_view_range(const kiln_view *view, const kiln_shape *shape, int source, int64_t *low, int64_t *high);
@@ -68,25 +80,10 @@ typedef struct kiln_node kiln_node;
 typedef kiln_status kiln_writer(kiln_node *target, kiln_node *value, kiln_node *index,
                                 const kiln_view *region);
 
-/* Estimates of what a lazy node's graph holds, kept so that growth is noticed without a walk. */
-typedef struct kiln_burden {
-    uint32_t nodes; /* at most, but for stored and constant leaves */
-    bool looped;    /* it includes a value that was assigned to a variable */
-    bool writes;    /* it includes a write that was still waiting */
-    bool borrows;   /* it reads memory that is on loan */
-    bool grew;      /* it reads more buffers than any one of its inputs */
-    /* With `writes`, the one write that it includes, or NULL if there may be several. It may have been freed,
-     * so it is only for comparing. */
-    const kiln_node *write;
-    uint64_t oldest;   /* its thread's count of nodes when its first operation was made; 0 if unknown */
-    uint64_t buffers;  /* one bit for each buffer that it reads, by its tag */
-    uint64_t heaviest; /* bytes in the largest of them */
-} kiln_burden;
-
 struct kiln_node {
     atomic_uint references;
     atomic_bool stored;     /* once set, `storage` is valid and never changes */
-    atomic_uchar busy;      /* guards `in` and `burden` */
+    atomic_uchar busy;      /* guards `in` */
     atomic_bool seen;       /* an evaluation computed it without storing it */
     atomic_uchar writing;   /* a thread is computing it over an input's buffer; others wait */
     atomic_uint variables;  /* handles that hold it by assignment */
@@ -125,6 +122,9 @@ static inline kiln_node *kiln_node_retain(kiln_node *node)
     return node;
 }
 
+/* For nodes whose last references are gone, listed by `next_dead`. */
+void kiln_node_free(kiln_node *node);
+
 /* NULL is allowed. */
 void kiln_node_release(kiln_node *node);
 
@@ -144,6 +144,9 @@ kiln_node *kiln_node_over(const kiln_storage *storage, kiln_dtype dtype, const k
 
 /* One real value, as bits, at every position of `shape`. It reaches kernels as an argument. */
 kiln_node *kiln_node_scalar(kiln_device *device, kiln_dtype dtype, const kiln_shape *shape, uint64_t bits);
+
+/* The same with no axes. */
+kiln_node *kiln_node_number(kiln_device *device, kiln_dtype dtype, uint64_t bits);
 
 /* Each element's row-major position, as KILN_I32 or KILN_I64. */
 kiln_node *kiln_node_iota(kiln_device *device, kiln_dtype dtype, const kiln_shape *shape);

@@ -4,8 +4,6 @@
 #include "ops/half.h"
 #include "ops/operand.h"
 
-static const kiln_shape no_axes = {0};
-
 /* Truncates and saturates, as a kernel's conversion does. */
 static uint64_t integer_bits(kiln_dtype dtype, double value)
 {
@@ -28,7 +26,7 @@ static kiln_node *real_constant(kiln_device *device, kiln_dtype dtype, double va
         bits = kiln_half_bits(value);
     else if (dtype != KILN_BOOL)
         bits = integer_bits(dtype, value);
-    return kiln_node_scalar(device, dtype, &no_axes, bits);
+    return kiln_node_number(device, dtype, bits);
 }
 
 kiln_node *kiln_constant(kiln_device *device, kiln_dtype dtype, double value)
@@ -43,7 +41,7 @@ kiln_node *kiln_constant_integer(kiln_device *device, kiln_dtype dtype, int64_t 
     const kiln_dtype_info *info = &kiln_dtypes[dtype];
     if (!kiln_dtype_is(dtype, KILN_CLASS_INTEGER))
         return kiln_constant(device, dtype, (double)value);
-    return kiln_node_scalar(device, dtype, &no_axes, (uint64_t)value & (info->lowest | info->highest));
+    return kiln_node_number(device, dtype, (uint64_t)value & (info->lowest | info->highest));
 }
 
 static kiln_node *cast_real(kiln_node *node, kiln_dtype dtype)

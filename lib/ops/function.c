@@ -112,12 +112,52 @@ kiln_node *kiln_function_apply(const kiln_function *function, const char *operat
                            function->arity > 2 ? in[2] : NULL);
 }
 
-kiln_array *kiln_function_call(const kiln_function *function, const kiln_operand *operands)
+static __attribute__((noinline)) kiln_array *call_any(const kiln_function *function,
+                                                      const kiln_operand *operands)
 {
     kiln_node *in[MOST_OPERANDS] = {NULL};
     if (kiln_function_operands(function, operands, in) != KILN_OK)
         return NULL;
     return kiln_result(kiln_function_apply(function, function->name, in));
+}
+
+/* Whether the function is one row of the table at this type, which its operands keep. */
+KILN_INLINE bool is_one_row(const kiln_function *function, kiln_dtype dtype)
+{
+    if (dtype == KILN_F32 || dtype == KILN_F64)
+        return !function->floats && function->typing != KILN_TYPING_TRUTH &&
+               !(function->refused & KILN_CLASS_FLOAT);
+    return kiln_dtype_is(dtype, KILN_CLASS_INTEGER & ~function->refused) && !function->integers &&
+           function->typing <= KILN_TYPING_NUMERIC;
+}
+
+KILN_INLINE kiln_node *node_of(const kiln_operand *operand)
+{
+    return operand->kind == KILN_OPERAND_ARRAY ? kiln_handle_value(operand->as.array) : NULL;
+}
+
+/* Whether an operand, whose node is given if it has one, leaves the type of `model` as it is. */
+KILN_INLINE bool suits(const kiln_operand *operand, const kiln_node *node, const kiln_node *model)
+{
+    if (node)
+        return node->dtype == model->dtype;
+    return operand->kind == KILN_OPERAND_REAL ? kiln_dtype_is(model->dtype, KILN_CLASS_FLOAT)
+                                              : kiln_operand_is_whole(*operand);
+}
+
+/* Most calls have nothing to promote or compose. */
+kiln_array *kiln_function_call(const kiln_function *function, const kiln_operand *operands)
+{
+    bool binary = function->arity == 2;
+    kiln_node *a = node_of(&operands[0]), *b = binary ? node_of(&operands[1]) : NULL, *model = a ? a : b;
+    if (!model || function->arity > 2 || !is_one_row(function, model->dtype) ||
+        (binary && !(a ? suits(&operands[1], b, a) : suits(&operands[0], NULL, b))))
+        return call_any(function, operands);
+    a = a ? kiln_node_retain(a) : kiln_number_node(function->name, operands[0], model->dtype, model->device);
+    if (binary)
+        b = b ? kiln_node_retain(b)
+              : kiln_number_node(function->name, operands[1], model->dtype, model->device);
+    return kiln_result(kiln_node_apply(function->name, function->op, a, b, NULL));
 }
 
 kiln_node *kiln_rule_same(kiln_formula *f, kiln_node *const *in)

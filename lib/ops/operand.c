@@ -139,8 +139,14 @@ kiln_node *kiln_operand_node(const char *operation, kiln_operand operand, kiln_d
         return NULL;
     }
     device = device ? device : kiln_device_current();
-    if (!device)
-        return NULL;
+    return device ? kiln_number_node(operation, operand, dtype, device) : NULL;
+}
+
+kiln_node *kiln_number_node(const char *operation, kiln_operand operand, kiln_dtype dtype,
+                            kiln_device *device)
+{
+    if (dtype == KILN_F32 || dtype == KILN_F64)
+        return kiln_node_number(device, dtype, kiln_float_bits(dtype, kiln_operand_value(operand)));
     if (operand.kind == KILN_OPERAND_REAL || !kiln_dtype_is(dtype, KILN_CLASS_INTEGER))
         return kiln_constant(device, dtype, kiln_operand_value(operand));
     if (kiln_operand_require(operation, operand, dtype) != KILN_OK)

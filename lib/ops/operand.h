@@ -53,6 +53,10 @@ kiln_status kiln_operands_promote(const char *operation, int count, const kiln_o
 kiln_node *kiln_operand_node(const char *operation, kiln_operand operand, kiln_dtype dtype,
                              kiln_device *device);
 
+/* The same for an operand that is known to be a number, and a device that is not NULL. */
+kiln_node *kiln_number_node(const char *operation, kiln_operand operand, kiln_dtype dtype,
+                            kiln_device *device);
+
 /* Whether a plain integer or bool lies below (-1), within (0) or above (1) the range of an integer type. */
 int kiln_operand_beyond(kiln_operand operand, kiln_dtype dtype);
 

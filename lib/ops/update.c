@@ -248,10 +248,7 @@ kiln_status(kiln_update)(kiln_array **variable, kiln_index index, kiln_operand v
 {
     if (!variable)
         return kiln_fail_null("update");
-    kiln_array *result = kiln_result(changed("update", *variable, &index, value, NULL));
-    kiln_status status = kiln_assign(variable, result);
-    kiln_release(result);
-    return status;
+    return kiln_eval_assign(variable, kiln_eval_bounded(changed("update", *variable, &index, value, NULL)));
 }
 
 kiln_array *(kiln_scatter)(const kiln_array *array, kiln_index index, kiln_operand values,

@@ -1,4 +1,4 @@
-/* Loads compiled programs from memory and calls their functions through libffi. */
+/* Loads compiled programs from memory and calls their functions. */
 #include "compiler.h"
 
 #include <dlfcn.h>
@@ -182,9 +182,53 @@ static void call_group(const void *context, int64_t group, int worker KILN_CPU_U
     ffi_call(request->interface, FFI_FN(request->address), NULL, values);
 }
 
-kiln_status kiln_cpu_launch(void *device KILN_CPU_UNUSED, void *handle, const kiln_launch *launch)
+/* libffi takes longer than a small kernel does, so the commonest signatures are called directly. */
+#define POINTERS_1(each) each(0)
+#define POINTERS_2(each) POINTERS_1(each), each(1)
+#define POINTERS_3(each) POINTERS_2(each), each(2)
+#define POINTERS_4(each) POINTERS_3(each), each(3)
+#define POINTERS_5(each) POINTERS_4(each), each(4)
+#define POINTERS_6(each) POINTERS_5(each), each(5)
+#define POINTERS_7(each) POINTERS_6(each), each(6)
+#define POINTERS_8(each) POINTERS_7(each), each(7)
+#define POINTER_TYPE(i) void *
+#define POINTER_VALUE(i) launch->arguments[i].data
+#define CALL_WITH(count)                                                                                     \
+    case count:                                                                                              \
+        ((void (*)(POINTERS_##count(POINTER_TYPE), int64_t, int64_t))request->address)(                      \
+            POINTERS_##count(POINTER_VALUE), group, (int64_t)launch->groups);                                \
+        break;
+
+static void call_group_directly(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
-    function *callee = handle;
+    const call *request = context;
+    const kiln_launch *launch = request->launch;
+    switch (launch->argument_count) {
+        CALL_WITH(1)
+        CALL_WITH(2)
+        CALL_WITH(3)
+        CALL_WITH(4)
+        CALL_WITH(5)
+        CALL_WITH(6)
+        CALL_WITH(7)
+        CALL_WITH(8)
+    default:
+        break;
+    }
+}
+
+static bool is_direct(const kiln_launch *launch)
+{
+    enum { MOST_POINTERS = 8 };
+    for (uint32_t i = 0; i < launch->argument_count; i++)
+        if (launch->arguments[i].kind == KILN_ARGUMENT_SCALAR)
+            return false;
+    return launch->argument_count > 0 && launch->argument_count <= MOST_POINTERS;
+}
+
+static __attribute__((noinline)) kiln_status launch_through_libffi(function *callee,
+                                                                   const kiln_launch *launch)
+{
     if (launch->argument_count > MAX_ARGUMENTS)
         return kiln_cpu.host->fail(KILN_ERROR_ARGUMENT, "cpu: a launch has %u arguments; the most is %d",
                                    launch->argument_count, MAX_ARGUMENTS);
@@ -198,9 +242,18 @@ kiln_status kiln_cpu_launch(void *device KILN_CPU_UNUSED, void *handle, const ki
         if (!atomic_compare_exchange_strong(&callee->usual, &none, chosen))
             spare = chosen;
     }
-    kiln_cpu_tend_jobs();
     kiln_cpu_run_groups((int64_t)launch->groups, call_group,
                         &(call){callee->address, &chosen->interface, launch});
     free(spare);
+    return KILN_OK;
+}
+
+kiln_status kiln_cpu_launch(void *device KILN_CPU_UNUSED, void *handle, const kiln_launch *launch)
+{
+    function *callee = handle;
+    kiln_cpu_tend_jobs();
+    if (!is_direct(launch))
+        return launch_through_libffi(callee, launch);
+    kiln_cpu_run_groups((int64_t)launch->groups, call_group_directly, &(call){callee->address, NULL, launch});
     return KILN_OK;
 }
