@@ -92,9 +92,9 @@ static __attribute__((noinline)) kiln_block *take_from_pool(kiln_device *device,
     if (size.bytes > limit)
         size.bytes = limit;
     kiln_failure saved = kiln_failure_set_aside();
-    kiln_block *block = kiln_pool_take(device->pool, size);
+    kiln_block *block = kiln_pool_take(device->pool, size, bytes);
     if (!block && kiln_device_make_room(device, kiln_failure_code()))
-        block = kiln_pool_take(device->pool, size);
+        block = kiln_pool_take(device->pool, size, bytes);
     kiln_failure_settle(saved, block != NULL);
     return block;
 }

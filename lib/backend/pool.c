@@ -25,7 +25,11 @@ enum {
     CARD_SLACK_DIVISOR = 8,
     PEAK_DIVISOR = 16,
     /* A driver spends about a kilobyte on a buffer of any size. */
-    MAX_FREE_BLOCKS = 8192
+    MAX_FREE_BLOCKS = 8192,
+    /* From here on, rounding up to the class can cost a whole huge page. So a block has the size asked for,
+       and is replaced by one of its class's full size if it ever proves too small. */
+    EXACT_FROM_BYTES = 4 << 20,
+    PAGE_BYTES = 4096
 };
 
 enum { BY_CLASS, BY_AGE };
@@ -110,6 +114,11 @@ static uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 static void count_as_used(kiln_pool *pool, const kiln_block *block)
 {
     kiln_memory_usage *usage = &pool->usage;
@@ -117,6 +126,14 @@ static void count_as_used(kiln_pool *pool, const kiln_block *block)
     usage->used_buffers++;
     usage->peak_bytes = larger(usage->peak_bytes, usage->used_bytes + usage->pooled_bytes);
     pool->most_used = larger(pool->most_used, usage->used_bytes);
+}
+
+static void discard(kiln_device *device, kiln_block *block)
+{
+    kiln_trace(KILN_TRACE_MEMORY, "%s: freed %zu bytes", device->description.selector, block->buffer.bytes);
+    if (kiln_device_is_alive(device))
+        device->plugin->release(device->state, block->buffer.memory, block->buffer.bytes);
+    free(block);
 }
 
 /* Lets go of the oldest blocks until at most `bytes` are free. Called with the lock, which it gives up. */
@@ -131,15 +148,10 @@ static void shrink_and_unlock(kiln_pool *pool, uint64_t bytes)
         evicted = block;
     }
     pthread_mutex_unlock(&pool->lock);
-    kiln_device *device = pool->device;
     while (evicted) {
         kiln_block *block = evicted;
         evicted = block->links[BY_AGE].older;
-        kiln_trace(KILN_TRACE_MEMORY, "%s: freed %zu bytes", device->description.selector,
-                   block->buffer.bytes);
-        if (kiln_device_is_alive(device))
-            device->plugin->release(device->state, block->buffer.memory, block->buffer.bytes);
-        free(block);
+        discard(pool->device, block);
     }
 }
 
@@ -183,19 +195,24 @@ static kiln_block *allocate(kiln_pool *pool, kiln_size_class size)
     return block;
 }
 
-kiln_block *kiln_pool_take(kiln_pool *pool, kiln_size_class size)
+kiln_block *kiln_pool_take(kiln_pool *pool, kiln_size_class size, size_t bytes)
 {
     pthread_mutex_lock(&pool->lock);
     kiln_block *block = pool->classes[size.index].newest;
-    if (block) {
+    if (block)
         withdraw(pool, block);
+    if (block && block->buffer.bytes >= bytes) {
         count_as_used(pool, block);
         pthread_mutex_unlock(&pool->lock);
         return block;
     }
+    if (!block && bytes >= EXACT_FROM_BYTES)
+        size.bytes = smaller(size.bytes, (bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES);
     uint64_t used = pool->usage.used_bytes + size.bytes, peak = larger(pool->most_used, used);
     uint64_t room = peak - used + peak / PEAK_DIVISOR + pool->slack;
-    shrink_and_unlock(pool, room < pool->max_free ? room : pool->max_free);
+    shrink_and_unlock(pool, smaller(room, pool->max_free));
+    if (block)
+        discard(pool->device, block);
     return allocate(pool, size);
 }
 

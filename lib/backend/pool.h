@@ -60,8 +60,8 @@ typedef struct kiln_pool kiln_pool;
 /* NULL with an error. The caller holds the registry's lock. */
 kiln_pool *kiln_pool_new(kiln_device *device);
 
-/* A free block of the class, or a new one. NULL with an error. */
-kiln_block *kiln_pool_take(kiln_pool *pool, kiln_size_class size);
+/* A block of the class that holds `bytes`: a free one, or a new one. NULL with an error. */
+kiln_block *kiln_pool_take(kiln_pool *pool, kiln_size_class size, size_t bytes);
 
 /* Takes a block back, and calls no driver. */
 void kiln_pool_put(kiln_pool *pool, kiln_block *block);

@@ -298,8 +298,7 @@ kiln_status kiln_walk_resolve_views(kiln_walk *walk)
             walk->vertices[vertex->in[0]].kind != KILN_NODE_STORED ||
             memcmp(view->view.edge, no_edges, sizeof no_edges) != 0)
             continue;
-        kiln_node *source = kiln_node_retain(walk->vertices[vertex->in[0]].node);
-        kiln_node *stored = kiln_node_view(source, &view->shape, &view->view);
+        kiln_node *stored = kiln_node_slice(walk->vertices[vertex->in[0]].node, &view->shape, &view->view);
         if (!stored)
             return kiln_failure_code();
         *vertex = (kiln_vertex){.node = stored, .kind = KILN_NODE_STORED, .largest = elements_held(stored)};

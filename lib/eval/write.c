@@ -102,21 +102,26 @@ static bool reads_beside(kiln_walk *walk, const kiln_node *base, const kiln_node
     const kiln_buffer *buffer = base->storage.buffer;
     reach written = reach_of(part, NULL);
     unsigned sharers = 2, base_references = 1;
-    for (int v = 0; v < walk->count; v++) {
-        kiln_vertex *vertex = &walk->vertices[v];
-        vertex->marked = vertex->kind == KILN_NODE_STORED && vertex->node->storage.buffer == buffer;
-        sharers += vertex->marked && vertex->node != base;
-        base_references += vertex->node == base ? vertex->uses + 1 : 0;
-        for (int i = 0; i < vertex->inputs; i++) {
-            const kiln_vertex *input = &walk->vertices[vertex->in[i]];
-            vertex->marked |= input->marked;
-            if (!input->marked || input->kind != KILN_NODE_STORED)
+    kiln_vertex *const first = walk->vertices, *const end = first + walk->count;
+    for (kiln_vertex *vertex = first; vertex < end; vertex++) {
+        bool marked = vertex->kind == KILN_NODE_STORED && vertex->node->storage.buffer == buffer;
+        if (marked && vertex->node == base)
+            base_references += vertex->uses + 1;
+        else
+            sharers += marked;
+        for (int i = 0, inputs = vertex->inputs; i < inputs; i++) {
+            const kiln_vertex *input = first + vertex->in[i];
+            if (!input->marked)
+                continue;
+            marked = true;
+            if (input->kind != KILN_NODE_STORED)
                 continue;
             reach read = reach_of(input->node, vertex->kind == KILN_NODE_VIEW ? vertex->node : NULL);
             if (input->node->dtype != base->dtype ||
                 (read.first <= written.last && read.last >= written.first))
                 return false;
         }
+        vertex->marked = marked;
     }
     /* Downwards, as another thread's walk takes its references. */
     for (int v = walk->count - 1; v >= 0; v--) {
@@ -137,7 +142,7 @@ static kiln_status write_beside(kiln_node *write, bool *done)
     if (write->writer != kiln_write_region || is_private(base) || !kiln_node_is_contiguous(base) ||
         base->storage.buffer->foreign || kiln_node_is_stored(value))
         return KILN_OK;
-    kiln_node *part = kiln_node_view(kiln_node_retain(base), &value->shape, &write->view);
+    kiln_node *part = kiln_node_slice(base, &value->shape, &write->view);
     kiln_walk *walk = part ? kiln_walk_past_writes(1, &value) : NULL;
     kiln_status status = walk ? KILN_OK : kiln_failure_code();
     *done = walk && !walk->overflowed && reads_beside(walk, base, part);
@@ -149,11 +154,20 @@ static kiln_status write_beside(kiln_node *write, bool *done)
     return status;
 }
 
+static bool claim(kiln_node *write)
+{
+    kiln_node_lock(write);
+    bool unclaimed = atomic_load_explicit(&write->writing, memory_order_acquire) == 0;
+    if (unclaimed)
+        atomic_store_explicit(&write->writing, kiln_process_mark, memory_order_relaxed);
+    kiln_node_unlock(write);
+    return unclaimed;
+}
+
 /* No walk looks beneath a waiting write, so the thread that claims it has its inputs to itself. */
 static kiln_status make_write(kiln_node *write)
 {
-    for (unsigned char mark = 0; !atomic_compare_exchange_strong(&write->writing, &mark, kiln_process_mark);
-         mark = 0) {
+    while (!claim(write)) {
         if (kiln_node_await_writer(write) != KILN_OK)
             return kiln_failure_code();
         if (kiln_node_is_stored(write))

@@ -178,6 +178,9 @@ kiln_node *kiln_node_view(kiln_node *node, const kiln_shape *shape, const kiln_v
 kiln_node *kiln_node_reshape(kiln_node *node, const kiln_shape *shape);
 kiln_node *kiln_node_broadcast(kiln_node *node, const kiln_shape *shape);
 
+/* kiln_node_view where it is known to give a stored node, and not an empty one. It only borrows `node`. */
+kiln_node *kiln_node_slice(const kiln_node *node, const kiln_shape *shape, const kiln_view *view);
+
 /* NumPy's take_along_axis: `index` is KILN_I64, has the rank of `node`, and broadcasts against it on the
  * other axes. If `checked`, negative indices count from the end and one out of range fails the evaluation;
  * otherwise indices are clamped. The axis is not empty unless the result is. */

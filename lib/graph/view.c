@@ -15,12 +15,14 @@ static kiln_node *reshaped_scalar(kiln_node *node, const kiln_shape *shape)
     return result;
 }
 
-/* A node over the buffer of a stored one, which it consumes. */
-static kiln_node *restrided(kiln_node *node, const kiln_shape *shape, kiln_storage *storage)
+/* A node over the buffer of a stored one, at its offset, with strides of 0. */
+static kiln_node *sharing(const kiln_node *node, const kiln_shape *shape)
 {
-    storage->buffer = kiln_buffer_retain(node->storage.buffer);
-    kiln_node *result = kiln_node_over(storage, node->dtype, shape);
-    kiln_node_release(node);
+    kiln_node *result = kiln_node_new(KILN_NODE_STORED, node->device, node->dtype, shape);
+    if (result) {
+        result->storage = (kiln_storage){kiln_buffer_retain(node->storage.buffer), node->storage.offset, {0}};
+        atomic_init(&result->stored, true);
+    }
     return result;
 }
 
@@ -32,18 +34,34 @@ void kiln_view_range(const kiln_view *view, const kiln_shape *shape, int source,
             *(view->step[a] < 0 ? low : high) += view->step[a] * (shape->size[a] - 1);
 }
 
-/* Drops the edges that no position reaches, and returns whether any is left. */
-static bool trim_edges(kiln_view *view, const kiln_shape *shape, const kiln_shape *source)
+/* Fills in the edges that some position reaches, and returns whether there are any. */
+static bool reach_edges(const kiln_view *view, const kiln_shape *shape, const kiln_shape *source,
+                        uint8_t *edge)
 {
     bool any = false;
     for (int d = 0; d < source->rank; d++) {
-        int64_t low, high;
+        int64_t low = 0, high = 0;
+        if (view->edge[d] == KILN_EDGE_NONE)
+            continue;
         kiln_view_range(view, shape, d, &low, &high);
-        if (low >= 0 && high < source->size[d])
-            view->edge[d] = KILN_EDGE_NONE;
-        any |= view->edge[d] != KILN_EDGE_NONE;
+        edge[d] = low >= 0 && high < source->size[d] ? KILN_EDGE_NONE : view->edge[d];
+        any |= edge[d] != KILN_EDGE_NONE;
     }
     return any;
+}
+
+kiln_node *kiln_node_slice(const kiln_node *node, const kiln_shape *shape, const kiln_view *view)
+{
+    kiln_node *result = sharing(node, shape);
+    if (!result)
+        return NULL;
+    const int64_t *stride = node->storage.stride;
+    for (int d = 0; d < node->shape.rank; d++)
+        result->storage.offset += view->start[d] * stride[d];
+    for (int a = 0; a < shape->rank; a++)
+        if (view->step[a] && shape->size[a] > 1)
+            result->storage.stride[a] = view->step[a] * stride[view->source[a]];
+    return result;
 }
 
 kiln_node *kiln_node_view(kiln_node *node, const kiln_shape *shape, const kiln_view *view)
@@ -52,21 +70,18 @@ kiln_node *kiln_node_view(kiln_node *node, const kiln_shape *shape, const kiln_v
         return NULL;
     if (is_constant(node))
         return reshaped_scalar(node, shape);
-    kiln_view trimmed = *view;
-    if (!trim_edges(&trimmed, shape, &node->shape) && kiln_node_is_stored(node) &&
+    uint8_t edge[KILN_MAX_RANK] = {0};
+    if (!reach_edges(view, shape, &node->shape, edge) && kiln_node_is_stored(node) &&
         kiln_shape_count(shape) > 0) {
-        const kiln_storage *from = &node->storage;
-        kiln_storage storage = {.offset = from->offset};
-        for (int d = 0; d < node->shape.rank; d++)
-            storage.offset += view->start[d] * from->stride[d];
-        for (int a = 0; a < shape->rank; a++)
-            if (view->step[a] && shape->size[a] > 1)
-                storage.stride[a] = view->step[a] * from->stride[view->source[a]];
-        return restrided(node, shape, &storage);
+        kiln_node *slice = kiln_node_slice(node, shape, view);
+        kiln_node_release(node);
+        return slice;
     }
     kiln_node *result = kiln_node_derive(KILN_NODE_VIEW, node->dtype, shape, 1, &node);
-    if (result)
-        result->view = trimmed;
+    if (result) {
+        result->view = *view;
+        memcpy(result->view.edge, edge, sizeof edge);
+    }
     return result;
 }
 
@@ -97,19 +112,22 @@ kiln_node *kiln_node_reshape(kiln_node *node, const kiln_shape *shape)
         return node;
     if (is_constant(node))
         return reshaped_scalar(node, shape);
-    if (node->count > 0 && kiln_node_is_stored(node)) {
-        kiln_storage storage = {.offset = node->storage.offset};
-        if (reshape_strides(node, shape, storage.stride))
-            return restrided(node, shape, &storage);
-    }
-    return kiln_node_derive(KILN_NODE_RESHAPE, node->dtype, shape, 1, &node);
+    int64_t stride[KILN_MAX_RANK] = {0};
+    if (node->count == 0 || !kiln_node_is_stored(node) || !reshape_strides(node, shape, stride))
+        return kiln_node_derive(KILN_NODE_RESHAPE, node->dtype, shape, 1, &node);
+    kiln_node *result = sharing(node, shape);
+    if (result)
+        memcpy(result->storage.stride, stride, sizeof stride);
+    kiln_node_release(node);
+    return result;
 }
 
 kiln_node *kiln_node_broadcast(kiln_node *node, const kiln_shape *shape)
 {
     if (!node || kiln_shape_equal(&node->shape, shape))
         return node;
-    kiln_view view = {0};
+    kiln_view view;
+    kiln_view_clear(&view);
     for (int d = 0; d < node->shape.rank; d++) {
         int a = shape->rank - node->shape.rank + d;
         view.source[a] = (uint8_t)d;

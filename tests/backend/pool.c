@@ -87,6 +87,19 @@ static void a_full_device_empties_the_pool_and_recovers(void **state)
     kiln_buffer_release(kept);
 }
 
+static void a_large_buffer_is_rounded_only_once_its_size_varies(void **state)
+{
+    (void)state;
+    mock *card = mock_new(KILN_DEVICE_CPU, 65536 * MIB);
+    cycle(card, 64000000);
+    cycle(card, 63990000);
+    assert_int_equal(card->held, 64000000);
+    for (size_t bytes = 64000001; bytes <= 62 * MIB; bytes += 9999)
+        cycle(card, bytes);
+    assert_int_equal(card->held, 62 * MIB);
+    assert_int_equal(card->allocations, 2);
+}
+
 static void rounding_never_passes_the_largest_allocation(void **state)
 {
     (void)state;
@@ -238,6 +251,7 @@ int main(void)
         cmocka_unit_test(changing_shapes_keep_memory_flat),
         cmocka_unit_test(free_memory_is_bounded_in_bytes_and_in_number),
         cmocka_unit_test(a_full_device_empties_the_pool_and_recovers),
+        cmocka_unit_test(a_large_buffer_is_rounded_only_once_its_size_varies),
         cmocka_unit_test(rounding_never_passes_the_largest_allocation),
         cmocka_unit_test(usage_follows_the_buffers),
         cmocka_unit_test(devices_never_swap_buffers_and_flags_are_reset),
