@@ -4,37 +4,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* More than any formula makes between two runs of the collector. */
-enum { MOST_HANDLES = 256 };
+_Thread_local struct collector collector;
 
-static _Thread_local af_array handles[MOST_HANDLES];
-static _Thread_local size_t handle_count;
-
-void must(af_err status)
+void give_up(af_err status)
 {
     char *message = NULL;
-    if (status == AF_SUCCESS)
-        return;
     af_get_last_error(&message, NULL);
     fprintf(stderr, "%s (%s)\n", message, af_err_to_string(status));
     exit(EXIT_FAILURE);
 }
 
-af_array collected(af_err status, const af_array *result)
-{
-    must(handle_count < MOST_HANDLES ? status : AF_ERR_NO_MEM);
-    return handles[handle_count++] = *result;
-}
-
 size_t collector_mark(void)
 {
-    return handle_count;
+    return collector.count;
 }
 
 void collect(size_t kept)
 {
-    while (handle_count > kept)
-        af_release_array(handles[--handle_count]);
+    while (collector.count > kept)
+        af_release_array(collector.handles[--collector.count]);
 }
 
 void carry(af_array *variable, af_array value)

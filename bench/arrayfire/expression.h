@@ -5,11 +5,31 @@
 
 #include <arrayfire.h>
 
-/* Ends the program with the library's message, unless the call succeeded. */
-void must(af_err status);
+#include <stddef.h>
+
+/* More than any formula makes between two runs of the collector. */
+enum { MOST_HANDLES = 256 };
+
+extern _Thread_local struct collector {
+    size_t count;
+    af_array handles[MOST_HANDLES];
+} collector;
+
+/* Ends the program with the library's message. */
+_Noreturn void give_up(af_err status);
+
+static inline void must(af_err status)
+{
+    if (status != AF_SUCCESS)
+        give_up(status);
+}
 
 /* Leaves the result of a call to the thread's collector. */
-af_array collected(af_err status, const af_array *result);
+static inline af_array collected(af_err status, const af_array *result)
+{
+    must(collector.count < MOST_HANDLES ? status : AF_ERR_NO_MEM);
+    return collector.handles[collector.count++] = *result;
+}
 
 /* AF(add, a, b, false) is the result of af_add. */
 #define AF(function, ...)                                                                                    \

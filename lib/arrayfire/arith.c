@@ -9,15 +9,17 @@ enum {
     STRETCHES = 1,  /* it broadcasts even outside batch mode */
     ARITHMETIC = 2, /* b8 operands are computed as bytes */
     ORDERS = 4,     /* complex operands stand for their magnitudes */
-    TAKES_NUMBERS =
-        8,        /* it is one of Kiln's, on real operands of one type, either of which may be a number */
-    COMPARES = 16 /* and gives a b8, not that type */
+    COMPARES = 8    /* it gives a b8 */
 };
 
 typedef struct operation {
     binary *function;
     unsigned rules, types;
     af_err wrong_type;
+    /* If real operands of one type, either of which may be a number, take one call of Kiln's: that for
+     * floats. */
+    binary *on_floats;
+    const char *name;
 } operation;
 
 static bool holds_operand(kiln_operand x, unsigned types)
@@ -158,7 +160,7 @@ static bool give_combined(af_array *out, const operation *how, af_array lhs, af_
     const kiln_af_cell *leader = is_whole(a) ? a : b, *other = leader == a ? b : a;
     kiln_af_form form = leader->form;
     kiln_dtype dtype = form.dtype;
-    if (!(how->rules & TAKES_NUMBERS) || !is_whole(leader) || !is_among(dtype, INTEGER | FLOAT) ||
+    if (!how->on_floats || !is_whole(leader) || !is_among(dtype, INTEGER | FLOAT) ||
         (other->form.dtype != dtype && !converts_to(other, dtype)) || other->form.device != form.device ||
         !same_sizes(other->form.dims, form.dims) || elements_of(form.dims) == 0)
         return give_general(out, how, a, b, batch);
@@ -166,42 +168,73 @@ static bool give_combined(af_array *out, const operation *how, af_array lhs, af_
     return kiln_af_give_formed(out, how->function(operand_in(a, dtype), operand_in(b, dtype)), &form);
 }
 
+OTHERWISE answer_combined(af_array *out, af_array lhs, af_array rhs, bool batch, const operation *how)
+{
+    return QUERY_AS(how->name, give_combined(out, how, lhs, rhs, batch));
+}
+
+static inline bool is_plain_float(const kiln_af_cell *cell)
+{
+    return !cell->traits && is_among(cell->form.dtype, FLOAT);
+}
+
+/* False if the cell is not ready to be an operand. */
+static inline bool read_plainly(const kiln_af_cell *cell, kiln_operand *x)
+{
+    *x = cell->number;
+    return is_constant(cell) || (x->as.array = plain_value(cell)) != NULL;
+}
+
+static af_err answer_binary(af_array *out, af_array lhs, af_array rhs, bool batch, const operation *how)
+{
+    if (!how->on_floats || !is_handle(lhs) || !is_handle(rhs))
+        return answer_combined(out, lhs, rhs, batch, how);
+    const kiln_af_cell *a = cell_behind(lhs), *b = cell_behind(rhs);
+    kiln_operand x, y;
+    if (!is_plain_float(a) || b->traits || a->form.dtype != b->form.dtype ||
+        a->form.device != b->form.device || !same_sizes(a->form.dims, b->form.dims) || !read_plainly(a, &x) ||
+        !read_plainly(b, &y) || (is_constant(a) && is_constant(b)))
+        return answer_combined(out, lhs, rhs, batch, how);
+    kiln_array *result = how->on_floats(x, y);
+    return kiln_af_answer_like(out, result, a, how->rules & COMPARES ? KILN_BOOL : a->form.dtype, how->name);
+}
+
 #define BINARY(name, ...)                                                                                    \
-    static const operation name##_operation = {__VA_ARGS__};                                                 \
+    static const operation name##_operation = {__VA_ARGS__, "af_" #name};                                    \
     af_err af_##name(af_array *out, af_array lhs, af_array rhs, bool batch)                                  \
     {                                                                                                        \
-        return QUERY(give_combined(out, &name##_operation, lhs, rhs, batch));                                \
+        return answer_binary(out, lhs, rhs, batch, &name##_operation);                                       \
     }
-BINARY(add, kiln_add, STRETCHES | ARITHMETIC | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(sub, kiln_sub, STRETCHES | ARITHMETIC | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(mul, kiln_mul, STRETCHES | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(div, divide, STRETCHES | ARITHMETIC | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(minof, lesser, STRETCHES | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(maxof, greater, STRETCHES | TAKES_NUMBERS, ANY_TYPE, AF_ERR_TYPE)
-BINARY(mod, kiln_fmod, ARITHMETIC | TAKES_NUMBERS, REAL, AF_ERR_TYPE)
-BINARY(rem, nearest_remainder, ARITHMETIC, REAL, AF_ERR_TYPE)
-BINARY(root, root, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE)
-BINARY(atan2, kiln_atan2, 0, FLOAT, AF_ERR_NOT_SUPPORTED)
-BINARY(hypot, kiln_hypot, 0, FLOAT, AF_ERR_NOT_SUPPORTED)
-BINARY(cplx2, make_complex, 0, REAL, AF_ERR_ARG)
-BINARY(eq, kiln_equal, TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
-BINARY(neq, kiln_not_equal, TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
-BINARY(lt, kiln_less, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
-BINARY(le, kiln_less_equal, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
-BINARY(gt, kiln_greater, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
-BINARY(ge, kiln_greater_equal, ORDERS | TAKES_NUMBERS | COMPARES, ANY_TYPE, AF_ERR_TYPE)
-BINARY(and, kiln_logical_and, 0, ANY_TYPE, AF_ERR_TYPE)
-BINARY(or, kiln_logical_or, 0, ANY_TYPE, AF_ERR_TYPE)
-BINARY(bitand, kiln_bitwise_and, 0, EXACT, AF_ERR_TYPE)
-BINARY(bitor, kiln_bitwise_or, 0, EXACT, AF_ERR_TYPE)
-BINARY(bitxor, kiln_bitwise_xor, 0, EXACT, AF_ERR_TYPE)
-BINARY(bitshiftl, kiln_shift_left, ARITHMETIC, EXACT, AF_ERR_TYPE)
-BINARY(bitshiftr, kiln_shift_right, ARITHMETIC, EXACT, AF_ERR_TYPE)
+BINARY(add, kiln_add, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, kiln_add)
+BINARY(sub, kiln_sub, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, kiln_sub)
+BINARY(mul, kiln_mul, STRETCHES, ANY_TYPE, AF_ERR_TYPE, kiln_mul)
+BINARY(div, divide, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, kiln_div)
+BINARY(minof, lesser, STRETCHES, ANY_TYPE, AF_ERR_TYPE, kiln_fmin)
+BINARY(maxof, greater, STRETCHES, ANY_TYPE, AF_ERR_TYPE, kiln_fmax)
+BINARY(mod, kiln_fmod, ARITHMETIC, REAL, AF_ERR_TYPE, kiln_fmod)
+BINARY(rem, nearest_remainder, ARITHMETIC, REAL, AF_ERR_TYPE, NULL)
+BINARY(root, root, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, NULL)
+BINARY(atan2, kiln_atan2, 0, FLOAT, AF_ERR_NOT_SUPPORTED, NULL)
+BINARY(hypot, kiln_hypot, 0, FLOAT, AF_ERR_NOT_SUPPORTED, NULL)
+BINARY(cplx2, make_complex, 0, REAL, AF_ERR_ARG, NULL)
+BINARY(eq, kiln_equal, COMPARES, ANY_TYPE, AF_ERR_TYPE, kiln_equal)
+BINARY(neq, kiln_not_equal, COMPARES, ANY_TYPE, AF_ERR_TYPE, kiln_not_equal)
+BINARY(lt, kiln_less, ORDERS | COMPARES, ANY_TYPE, AF_ERR_TYPE, kiln_less)
+BINARY(le, kiln_less_equal, ORDERS | COMPARES, ANY_TYPE, AF_ERR_TYPE, kiln_less_equal)
+BINARY(gt, kiln_greater, ORDERS | COMPARES, ANY_TYPE, AF_ERR_TYPE, kiln_greater)
+BINARY(ge, kiln_greater_equal, ORDERS | COMPARES, ANY_TYPE, AF_ERR_TYPE, kiln_greater_equal)
+BINARY(and, kiln_logical_and, 0, ANY_TYPE, AF_ERR_TYPE, NULL)
+BINARY(or, kiln_logical_or, 0, ANY_TYPE, AF_ERR_TYPE, NULL)
+BINARY(bitand, kiln_bitwise_and, 0, EXACT, AF_ERR_TYPE, NULL)
+BINARY(bitor, kiln_bitwise_or, 0, EXACT, AF_ERR_TYPE, NULL)
+BINARY(bitxor, kiln_bitwise_xor, 0, EXACT, AF_ERR_TYPE, NULL)
+BINARY(bitshiftl, kiln_shift_left, ARITHMETIC, EXACT, AF_ERR_TYPE, NULL)
+BINARY(bitshiftr, kiln_shift_right, ARITHMETIC, EXACT, AF_ERR_TYPE, NULL)
 
 /* A constant exponent goes to Kiln as a plain number, for which squares and roots have cheaper forms. */
 static bool give_power(af_array *out, kiln_af_cell *base, kiln_af_cell *exponent, bool batch)
 {
-    static const operation power = {kiln_pow, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE};
+    static const operation power = {kiln_pow, ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, NULL, NULL};
     if (!base || !exponent)
         return false;
     bool fits = is_among(base->form.dtype, FLOAT)
@@ -273,7 +306,28 @@ static kiln_array *maths(unary *operation, kiln_array *x, unsigned types)
     {                                                                                                        \
         MAP(expression);                                                                                     \
     }
-#define MATHS(name, types) UNARY(af_##name, maths(kiln_##name, x, types))
+
+static bool give_maths(af_array *out, kiln_af_cell *cell, unary *function, unsigned types)
+{
+    return cell && with_scope() &&
+           kiln_af_give_stretched(out, maths(function, least_of(cell), types), cell->form.dims);
+}
+
+/* Of a float, each of these is one call of Kiln's. */
+static af_err answer_maths(af_array *out, af_array in, unary *function, unsigned types, const char *name)
+{
+    const kiln_af_cell *cell = is_handle(in) ? cell_behind(in) : NULL;
+    const kiln_array *x = cell && is_plain_float(cell) && !is_constant(cell) ? plain_value(cell) : NULL;
+    if (!x)
+        return QUERY_AS(name, give_maths(out, formed(in), function, types));
+    return kiln_af_answer_like(out, function(kiln_operand_array(x)), cell, cell->form.dtype, name);
+}
+
+#define MATHS(name, types)                                                                                   \
+    af_err af_##name(af_array *out, af_array in)                                                             \
+    {                                                                                                        \
+        return answer_maths(out, in, kiln_##name, types, __func__);                                          \
+    }
 MATHS(abs, ANY_TYPE)
 MATHS(sqrt, ANY_TYPE)
 MATHS(exp, ANY_TYPE)

@@ -26,24 +26,31 @@ static size_t bytes_of(const kiln_array *x)
     return (size_t)kiln_size(x) * kiln_dtype_size(kiln_dtype_of(x));
 }
 
-static bool read_all(void *data, const kiln_array *x)
+static bool read_all(void *data, const kiln_af_cell *cell)
 {
-    return x && (is_empty(x) || (GIVEN(data) && kiln_to_host(x, data, bytes_of(x)) == KILN_OK));
+    if (!cell)
+        return false;
+    size_t bytes = (size_t)elements_of(cell->form.dims) * kiln_dtype_size(cell->form.dtype);
+    return bytes == 0 || (GIVEN(data) && kiln_to_host(cell->value, data, bytes) == KILN_OK);
 }
 
 af_err af_get_data_ptr(void *data, af_array array)
 {
-    return CALL(read_all(data, value_of(array)));
+    return QUERY(read_all(data, cell_of(array)));
 }
 
-static bool read_first(void *data, const kiln_array *x)
+static bool read_first(void *data, const kiln_af_cell *cell)
 {
-    return not_empty(x) && read_all(data, kiln_size(x) == 1 ? x : kiln_slice(x, KILN_INDEX(0, 0, 0, 0)));
+    if (!cell || elements_of(cell->form.dims) == 1)
+        return read_all(data, cell);
+    return not_empty(cell->value) && GIVEN(data) && with_scope() &&
+           kiln_to_host(kiln_slice(cell->value, KILN_INDEX(0, 0, 0, 0)), data,
+                        kiln_dtype_size(cell->form.dtype)) == KILN_OK;
 }
 
 af_err af_get_scalar(void *value, af_array array)
 {
-    return CALL(read_first(value, value_of(array)));
+    return QUERY(read_first(value, cell_of(array)));
 }
 
 /* A copy of elements that are on the thread's device. */
@@ -126,12 +133,38 @@ af_err af_get_manual_eval_flag(bool *flag)
     return CALL(PUT(flag, manual_evaluation));
 }
 
-af_err af_get_dims(dim_t *d0, dim_t *d1, dim_t *d2, dim_t *d3, af_array array)
+static inline bool put_dims(dim_t *d0, dim_t *d1, dim_t *d2, dim_t *d3, const kiln_af_cell *cell)
+{
+    *d0 = cell->form.dims[0], *d1 = cell->form.dims[1], *d2 = cell->form.dims[2], *d3 = cell->form.dims[3];
+    return true;
+}
+
+OTHERWISE get_dims(dim_t *d0, dim_t *d1, dim_t *d2, dim_t *d3, af_array array)
 {
     const kiln_af_cell *cell = NULL;
-    return QUERY((cell = formed(array)) && GIVEN(d0) && GIVEN(d1) && GIVEN(d2) && GIVEN(d3) &&
-                 (*d0 = cell->form.dims[0], *d1 = cell->form.dims[1], *d2 = cell->form.dims[2],
-                  *d3 = cell->form.dims[3], true));
+    return QUERY_AS("af_get_dims", (cell = formed(array)) && GIVEN(d0) && GIVEN(d1) && GIVEN(d2) &&
+                                       GIVEN(d3) && put_dims(d0, d1, d2, d3, cell));
+}
+
+af_err af_get_dims(dim_t *d0, dim_t *d1, dim_t *d2, dim_t *d3, af_array array)
+{
+    if (!d0 || !d1 || !d2 || !d3 || !is_handle(array) || cell_behind(array)->is_positions)
+        return get_dims(d0, d1, d2, d3, array);
+    put_dims(d0, d1, d2, d3, cell_behind(array));
+    return AF_SUCCESS;
+}
+
+OTHERWISE get_type(af_dtype *result, af_array array)
+{
+    return QUERY_AS("af_get_type", peek(array) && PUT(result, kiln_af_type_for(peek(array)->form.dtype)));
+}
+
+af_err af_get_type(af_dtype *result, af_array array)
+{
+    if (!result || !is_handle(array) || !is_among(cell_behind(array)->form.dtype, TYPE(F32) | TYPE(F64)))
+        return get_type(result, array);
+    *result = cell_behind(array)->form.dtype == KILN_F32 ? f32 : f64;
+    return AF_SUCCESS;
 }
 
 static bool is_vector(const dim_t *dims)
@@ -153,7 +186,6 @@ PROPERTY(af_is_scalar, bool, formed, elements_of(DIMS) == 1)
 PROPERTY(af_is_vector, bool, formed, is_vector(DIMS))
 PROPERTY(af_is_column, bool, formed, is_vector(DIMS) && DIMS[0] > 1)
 PROPERTY(af_is_row, bool, formed, is_vector(DIMS) && DIMS[1] > 1)
-PROPERTY(af_get_type, af_dtype, peek, kiln_af_type_for(cell->form.dtype))
 PROPERTY(af_is_sparse, bool, peek, false)
 
 #define TYPE_TEST(name, types)                                                                               \

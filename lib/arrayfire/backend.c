@@ -18,7 +18,7 @@ static backend backends[] = {{AF_BACKEND_OPENCL, "opencl", "AF_OPENCL_DEFAULT_DE
                              {AF_BACKEND_CPU, "cpu", "AF_CPU_DEFAULT_DEVICE", NULL}};
 enum { BACKEND_COUNT = COUNT_OF(backends), ORDER_BYTES = 1024 };
 
-static _Thread_local kiln_device *current;
+_Thread_local kiln_af_choice kiln_af_chosen;
 /* Where the thread was when it last left each backend. */
 static _Thread_local kiln_device *latest[BACKEND_COUNT];
 
@@ -132,16 +132,16 @@ bool kiln_af_select(kiln_device *device)
 {
     if (!device || kiln_set_device(device) != KILN_OK)
         return false;
-    current = device;
+    kiln_af_chosen = (kiln_af_choice){device, kiln_device_describe(device)->has_f64};
     const backend *of = backend_of(device);
     if (of)
         latest[of - backends] = device;
     return true;
 }
 
-kiln_device *kiln_af_device(void)
+kiln_device *kiln_af_first_device(void)
 {
-    return current || kiln_af_select(first_device(NULL)) ? current : NULL;
+    return kiln_af_select(first_device(NULL)) ? kiln_af_chosen.device : NULL;
 }
 
 static backend *active_backend(void)
@@ -183,7 +183,8 @@ int kiln_af_number_of(const kiln_device *device)
 
 kiln_device *kiln_af_visit(kiln_device *device)
 {
-    return device && kiln_set_device(device) == KILN_OK ? (current ? current : device) : NULL;
+    kiln_device *home = kiln_af_chosen.device ? kiln_af_chosen.device : device;
+    return device && kiln_set_device(device) == KILN_OK ? home : NULL;
 }
 
 void kiln_af_come_home(kiln_device *home)
@@ -194,6 +195,8 @@ void kiln_af_come_home(kiln_device *home)
 
 bool kiln_af_wait(kiln_device *device)
 {
+    if (device && device == kiln_af_chosen.device && device == kiln_get_device())
+        return kiln_sync() == KILN_OK;
     kiln_device *home = kiln_af_visit(device);
     bool waited = home && kiln_sync() == KILN_OK;
     kiln_af_come_home(home);
@@ -246,7 +249,7 @@ af_err af_get_backend_count(unsigned *count)
 
 af_err af_get_active_backend(af_backend *backend)
 {
-    return CALL(kiln_af_device() && PUT(backend, kiln_af_backend_of(current)));
+    return CALL(kiln_af_device() && PUT(backend, kiln_af_backend_of(kiln_af_device())));
 }
 
 af_err af_get_backend_id(af_backend *backend, af_array in)

@@ -11,7 +11,7 @@
 /* Bindings read no more than this of a message. */
 enum { MESSAGE_BYTES = 1024 };
 
-KILN_AF_AT_HAND kiln_af_call kiln_af_this_call;
+_Thread_local kiln_af_call kiln_af_this_call;
 
 /* The thread's latest message. It is on the heap, since all of a library's thread-local variables must fit
  * the reserve if one does. */

@@ -1,7 +1,10 @@
 /* One call of ArrayFire's API: its scope and its first error.
  *
  * An exported function is one CALL or ANSWER round functions on Kiln's arrays. Those pass NULL on as Kiln's
- * own do, and the first error stands, so a check may be made on an array that is NULL. Calls do not nest. */
+ * own do, and the first error stands, so a check may be made on an array that is NULL. Calls do not nest.
+ *
+ * The few functions that a formula calls at every step first try their commonest case, which needs none of
+ * this, and leave all others to an OTHERWISE. */
 #ifndef KILN_ARRAYFIRE_CALL_H
 #define KILN_ARRAYFIRE_CALL_H
 
@@ -16,9 +19,10 @@ typedef struct kiln_af_call {
     unsigned met; /* the traits of the arrays that it has read or made */
 } kiln_af_call;
 
-/* Every call reads this, so it takes a few bytes of the C library's reserve to be one instruction away. */
-#define KILN_AF_AT_HAND _Thread_local __attribute__((tls_model("initial-exec")))
-extern KILN_AF_AT_HAND kiln_af_call kiln_af_this_call;
+/* So that other files reach a variable without the table of addresses. */
+#define KILN_AF_PRIVATE __attribute__((visibility("hidden")))
+
+extern KILN_AF_PRIVATE _Thread_local kiln_af_call kiln_af_this_call;
 
 /* Starts a call. One that makes no temporary array needs no scope, and is a QUERY. */
 static inline void kiln_af_open(const char *function, bool scoped)
@@ -55,7 +59,10 @@ static inline af_err kiln_af_close(bool succeeded)
 void kiln_af_refuse(af_err code, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
 
 #define CALL(succeeded) (kiln_af_open(__func__, true), kiln_af_close(succeeded))
-#define QUERY(succeeded) (kiln_af_open(__func__, false), kiln_af_close(succeeded))
+#define QUERY_AS(function, succeeded) (kiln_af_open(function, false), kiln_af_close(succeeded))
+#define QUERY(succeeded) QUERY_AS(__func__, succeeded)
+/* Kept apart, so that the commonest case saves no registers for it. */
+#define OTHERWISE __attribute__((noinline)) static af_err
 #define REFUSE(...) (kiln_af_refuse(__VA_ARGS__), false)
 #define REQUIRE(condition, ...) ((condition) || REFUSE(__VA_ARGS__))
 #define GIVEN(pointer) REQUIRE((pointer) != NULL, AF_ERR_ARG, "%s is NULL", #pointer)

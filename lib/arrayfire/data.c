@@ -1,6 +1,7 @@
 /* Generated arrays, rearrangements and choices: ArrayFire's group "data". None of them stores anything. */
 #include "convention.h"
 #include "device.h"
+#include "spare.h"
 
 #include <stdlib.h>
 
@@ -23,7 +24,7 @@ static bool give_constant(af_array *out, kiln_operand value, kiln_dtype dtype, u
     if (!form.device)
         return false;
     value = dtype == KILN_F32 ? kiln_operand_real((float)value.as.real) : kiln_af_fitted(value, &form.dtype);
-    bool plain = is_among(dtype, FLOAT) ? dtype != KILN_F64 || kiln_device_describe(form.device)->has_f64
+    bool plain = is_among(dtype, FLOAT) ? dtype != KILN_F64 || kiln_af_chosen.has_f64
                                         : is_among(dtype, EXACT) && value.kind != KILN_OPERAND_REAL;
     if (!plain || !dims || ndims > AF_MAX_DIMS || !is_ordinary(form.dims))
         return with_scope() &&
@@ -31,9 +32,27 @@ static bool give_constant(af_array *out, kiln_operand value, kiln_dtype dtype, u
     return give_number(out, value, &form);
 }
 
+OTHERWISE any_constant(af_array *out, double value, unsigned ndims, const dim_t *dims, af_dtype type)
+{
+    return QUERY_AS("af_constant", give_constant(out, KILN_OPERAND(value), kiln_af_type(type), ndims, dims));
+}
+
 af_err af_constant(af_array *out, double value, unsigned ndims, const dim_t *dims, af_dtype type)
 {
-    return QUERY(give_constant(out, KILN_OPERAND(value), kiln_af_type(type), ndims, dims));
+    kiln_af_handle *made = kiln_af_spare.first;
+    if (!made || !out || !dims || ndims - 1 >= AF_MAX_DIMS || !kiln_af_chosen.device ||
+        !(type == f32 || (type == f64 && kiln_af_chosen.has_f64)))
+        return any_constant(out, value, ndims, dims, type);
+    const dim_t sizes[] = {dims[0], ndims > 1 ? dims[1] : 1, ndims > 2 ? dims[2] : 1,
+                           ndims > 3 ? dims[3] : 1};
+    if (!is_ordinary(sizes))
+        return any_constant(out, value, ndims, dims, type);
+    kiln_af_cell *cell = open_handle(take_spare());
+    cell->form = (kiln_af_form){
+        {sizes[0], sizes[1], sizes[2], sizes[3]}, kiln_af_chosen.device, type == f32 ? KILN_F32 : KILN_F64};
+    cell->number = kiln_operand_real(type == f32 ? (float)value : value);
+    *out = made;
+    return AF_SUCCESS;
 }
 
 static kiln_array *complex_constant(double real, double imaginary, kiln_dtype dtype, kiln_shape shape)
@@ -114,11 +133,17 @@ static bool give_tiled_cell(af_array *out, kiln_af_cell *cell, const unsigned *r
     if (!cell)
         return false;
     kiln_af_form form = cell->form;
-    bool uniform = is_constant(cell);
-    for (int dim = 0; dim < AF_MAX_DIMS; dim++)
-        uniform &= !__builtin_mul_overflow(form.dims[dim], repeats[dim], &form.dims[dim]);
-    if (uniform && is_ordinary(form.dims))
+    bool fits = true, spreads = true, repeated = false;
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
+        spreads &= repeats[dim] == 1 || form.dims[dim] == 1;
+        repeated |= repeats[dim] > 1;
+        fits &= !__builtin_mul_overflow(form.dims[dim], repeats[dim], &form.dims[dim]);
+    }
+    fits = fits && is_ordinary(form.dims);
+    if (fits && is_constant(cell))
         return give_number(out, cell->number, &form);
+    if (fits && spreads && repeated)
+        return kiln_af_give_narrow(out, narrowest(cell), &form);
     return with_scope() && give_tiles(out, narrowest(cell), cell->form.dims,
                                       dims_of(repeats[0], repeats[1], repeats[2], repeats[3]));
 }
@@ -223,17 +248,25 @@ af_err af_reorder(af_array *out, af_array in, unsigned x, unsigned y, unsigned z
     return ANSWER(out, reorder(value_of(in), x, y, z, w));
 }
 
-static kiln_array *shift(kiln_array *x, const int *places)
+static bool give_shifted(af_array *out, const kiln_af_cell *cell, const int *places)
 {
-    for (int dim = 0; dim < AF_MAX_DIMS; dim++)
-        if (places[dim] != 0 && size_of(x, dim) > 1)
-            x = kiln_roll(x, places[dim], axis_of(dim));
-    return x;
+    if (!cell)
+        return false;
+    kiln_array *x = cell->value;
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
+        if (places[dim] == 0 || cell->form.dims[dim] <= 1)
+            continue;
+        kiln_array *rolled = kiln_roll(x, places[dim], axis_of(dim));
+        if (x != cell->value)
+            kiln_release(x);
+        x = rolled;
+    }
+    return x == cell->value ? kiln_af_give(out, x) : kiln_af_give_formed(out, x, &cell->form);
 }
 
 af_err af_shift(af_array *out, af_array in, int x, int y, int z, int w)
 {
-    return ANSWER(out, shift(value_of(in), (int[]){x, y, z, w}));
+    return QUERY(give_shifted(out, cell_of(in), (int[]){x, y, z, w}));
 }
 
 static bool joinable(const kiln_array *first, const kiln_array *next, int dim)

@@ -4,8 +4,20 @@
 
 #include "call.h"
 
+typedef struct kiln_af_choice {
+    kiln_device *device; /* NULL until the thread needs one */
+    bool has_f64;
+} kiln_af_choice;
+
+extern KILN_AF_PRIVATE _Thread_local kiln_af_choice kiln_af_chosen;
+
+kiln_device *kiln_af_first_device(void);
+
 /* The thread's device, which this starts if it has none. NULL on failure. */
-kiln_device *kiln_af_device(void);
+static inline kiln_device *kiln_af_device(void)
+{
+    return kiln_af_chosen.device ? kiln_af_chosen.device : kiln_af_first_device();
+}
 
 /* AF_BACKEND_DEFAULT for NULL, and for a backend that ArrayFire has no name for. */
 af_backend kiln_af_backend_of(const kiln_device *device);

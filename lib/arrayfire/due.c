@@ -4,6 +4,7 @@
 #include "convention.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 /* Enough for the sibling reductions of one formula, which share a kernel. */
 enum { MOST_DUE = 8 };
@@ -12,16 +13,18 @@ enum { MOST_DUE = 8 };
  * freed. */
 static kiln_af_cell *due[MOST_DUE][2];
 static atomic_int due_count;
-static pthread_mutex_t due_lock = PTHREAD_MUTEX_INITIALIZER;
+/* It is held for a few instructions, and taken twice for each reduction. */
+static atomic_flag due_lock = ATOMIC_FLAG_INIT;
 
 static void lock(void)
 {
-    pthread_mutex_lock(&due_lock);
+    while (atomic_flag_test_and_set_explicit(&due_lock, memory_order_acquire))
+        sched_yield();
 }
 
 static void unlock(void)
 {
-    pthread_mutex_unlock(&due_lock);
+    atomic_flag_clear_explicit(&due_lock, memory_order_release);
 }
 
 __attribute__((constructor)) static void watch_forks(void)
@@ -55,6 +58,7 @@ static void start_all(void)
 {
     const kiln_array *values[2 * MOST_DUE];
     size_t count = 0;
+    with_scope();
     for (; due_count > 0; strike(0))
         for (int i = 0; i < 2 && due[0][i]; i++)
             values[count++] = kiln_share(due[0][i]->value);
@@ -67,7 +71,6 @@ bool kiln_af_start_due(void)
 {
     if (atomic_load_explicit(&due_count, memory_order_relaxed) == 0)
         return true;
-    with_scope();
     lock();
     start_all();
     return true;

@@ -5,6 +5,9 @@
 #include "spare.h"
 
 #include <string.h>
+#include <sys/single_threaded.h>
+
+_Static_assert(KILN_OPERAND_ARRAY == 0, "a blank cell is not a constant");
 
 void kiln_af_refuse_handle(af_array array)
 {
@@ -22,65 +25,68 @@ kiln_af_form kiln_af_form_of(const kiln_array *array)
                           kiln_dtype_of(array)};
 }
 
-static unsigned traits_of(kiln_dtype dtype)
+static unsigned traits_of(const kiln_af_form *form)
 {
-    return dtype != KILN_I8 ? 0 : i8_is_b8() ? BYTES_OF_B8 : TRUE_S8;
+    unsigned of_type = form->dtype != KILN_I8 ? 0 : i8_is_b8() ? BYTES_OF_B8 : TRUE_S8;
+    return of_type | (elements_of(form->dims) == 0 ? MAYBE_EMPTY : 0);
 }
 
-static kiln_af_cell *cell_new(const kiln_af_form *form)
+/* NULL, with an error, on failure. */
+static inline kiln_af_handle *allocate_handle(void)
 {
-    kiln_af_cell *cell = take_spare(SPARE_CELL, sizeof *cell);
-    if (!cell)
-        return NULL;
-    atomic_init(&cell->value, NULL);
-    cell->narrow = NULL;
-    cell->number = kiln_operand_array(NULL);
-    atomic_init(&cell->promise, NULL);
-    atomic_init(&cell->is_due, false);
-    cell->is_positions = false;
-    cell->form = *form;
-    cell->traits = traits_of(form->dtype);
-    atomic_init(&cell->handles, 1);
-    atomic_init(&cell->holders, 1);
-    cell->slice = NULL;
-    atomic_init(&cell->bound, 0);
-    atomic_init(&cell->nonzero, -1);
-    cell->loan = NULL;
-    return cell;
+    kiln_af_handle *spare = take_spare();
+    return spare ? spare : kiln_af_allocate(sizeof *spare);
 }
 
-/* The only owner needs no locked instruction. */
-static bool was_last(atomic_int *count)
+/* Returns the claims before. One thread needs no locked instruction. */
+static inline uint64_t add_claims(kiln_af_cell *cell, uint64_t change)
 {
-    return atomic_load(count) == 1 || add_to_count(count, -1) == 1;
+    if (!__libc_single_threaded)
+        return atomic_fetch_add(&cell->claims, change);
+    uint64_t before = atomic_load_explicit(&cell->claims, memory_order_relaxed);
+    atomic_store_explicit(&cell->claims, before + change, memory_order_relaxed);
+    return before;
 }
 
-bool kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges)
+static inline uint64_t claims_of(const kiln_af_cell *cell)
 {
-    cell->slice = take_spare(SPARE_SLICE, sizeof *cell->slice);
-    if (!cell->slice)
-        return false;
-    cell->slice->parent = parent;
-    cell->slice->flat = flat;
-    memcpy(cell->slice->ranges, ranges, sizeof cell->slice->ranges);
-    add_to_count(&parent->holders, 1);
-    return true;
+    return atomic_load_explicit(&cell->claims, memory_order_acquire);
+}
+
+/* Nor does the only holder. */
+static inline void let_go(kiln_af_cell *cell, uint64_t claims)
+{
+    if (claims_of(cell) == claims || add_claims(cell, -claims) == claims)
+        give_spare((kiln_af_handle *)((char *)cell - offsetof(kiln_af_handle, own)));
+}
+
+void kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges)
+{
+    cell->slice.parent = parent;
+    cell->slice.flat = flat;
+    for (int axis = 0; axis < AF_MAX_DIMS; axis++) {
+        cell->slice.start[axis] = ranges[axis].start;
+        cell->slice.step[axis] = ranges[axis].step;
+    }
+    add_claims(parent, ONE_HOLD);
 }
 
 void kiln_af_unlink(kiln_af_cell *cell)
 {
-    if (!cell->slice)
-        return;
-    if (was_last(&cell->slice->parent->holders))
-        give_spare(SPARE_CELL, cell->slice->parent);
-    give_spare(SPARE_SLICE, cell->slice);
-    cell->slice = NULL;
+    if (cell->slice.parent)
+        let_go(cell->slice.parent, ONE_HOLD);
+    cell->slice.parent = NULL;
 }
 
-static void cell_release(kiln_af_cell *cell)
+/* Gives up one handle's claim and `holds`, and the cell's contents with its last handle. */
+static void cell_release(kiln_af_cell *cell, uint64_t holds)
 {
-    if (!was_last(&cell->handles))
-        return;
+    uint64_t left = ONE_HANDLE + holds;
+    if (handles_to(cell) > 1) {
+        if (add_claims(cell, -left) % ONE_HOLD > 1)
+            return;
+        left = 0;
+    }
     if (cell->is_due)
         kiln_af_excuse(cell);
     if (cell->promise)
@@ -91,33 +97,33 @@ static void cell_release(kiln_af_cell *cell)
         kiln_release(cell->value);
     atomic_store_explicit(&cell->value, NULL, memory_order_relaxed);
     kiln_af_unlink(cell);
-    if (was_last(&cell->holders))
-        give_spare(SPARE_CELL, cell);
-}
-
-/* Consumes a reference to the cell, and passes NULL on. */
-static kiln_af_cell *hand_out(af_array *out, kiln_af_cell *cell)
-{
-    kiln_af_handle *made = cell ? take_spare(SPARE_HANDLE, sizeof *made) : NULL;
-    if (made) {
-        *made = (kiln_af_handle){cell, LIVE};
-        *out = made;
-    } else if (cell) {
-        cell_release(cell);
-    }
-    return made ? cell : NULL;
+    let_go(cell, left + ONE_HOLD);
 }
 
 static void handle_free(kiln_af_handle *handle)
 {
-    cell_release(handle->cell);
+    bool at_home = handle->cell == &handle->own;
     handle->mark = 0;
-    give_spare(SPARE_HANDLE, handle);
+    cell_release(handle->cell, at_home ? ONE_HOLD : 0);
+    if (!at_home)
+        let_go(&handle->own, ONE_HOLD);
+}
+
+static inline kiln_af_cell *give_cell(af_array *out, const kiln_af_form *form)
+{
+    kiln_af_handle *made = GIVEN(out) && !kiln_af_refused() ? allocate_handle() : NULL;
+    if (!made)
+        return NULL;
+    kiln_af_cell *cell = open_handle(made);
+    cell->form = *form;
+    cell->traits = traits_of(form);
+    *out = made;
+    return cell;
 }
 
 kiln_af_cell *kiln_af_give_cell(af_array *out, const kiln_af_form *form)
 {
-    return GIVEN(out) && !kiln_af_refused() ? hand_out(out, cell_new(form)) : NULL;
+    return give_cell(out, form);
 }
 
 /* A value that reads lent memory must not wait, or share it. Consumes the handle, and passes NULL on. */
@@ -133,8 +139,8 @@ static kiln_array *settled(kiln_array *value)
 /* Consumes the handle, which no scope owns. */
 static bool give(af_array *out, kiln_array *value, const kiln_af_form *form, bool narrow)
 {
-    value = settled(value);
-    kiln_af_cell *cell = value ? kiln_af_give_cell(out, form) : NULL;
+    value = kiln_af_this_call.met & LENT ? settled(value) : value;
+    kiln_af_cell *cell = value ? give_cell(out, form) : NULL;
     if (!cell) {
         kiln_release(value);
         return false;
@@ -149,6 +155,33 @@ static bool give(af_array *out, kiln_array *value, const kiln_af_form *form, boo
 bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *form)
 {
     return array && give(out, kiln_claim(array), form, false);
+}
+
+OTHERWISE answer_unspared(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+                          const char *function)
+{
+    kiln_af_form form = like->form;
+    form.dtype = dtype;
+    return QUERY_AS(function, kiln_af_give_formed(out, array, &form));
+}
+
+af_err kiln_af_answer_like(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+                           const char *function)
+{
+    kiln_af_handle *made = array && out ? take_spare() : NULL;
+    if (!made)
+        return answer_unspared(out, array, like, dtype, function);
+    kiln_af_cell *cell = open_handle(made);
+    cell->form = like->form;
+    cell->form.dtype = dtype;
+    *out = made;
+    atomic_init(&cell->value, kiln_claim(array));
+    return AF_SUCCESS;
+}
+
+bool kiln_af_give_narrow(af_array *out, const kiln_array *array, const kiln_af_form *form)
+{
+    return array && give(out, kiln_retain(array), form, true);
 }
 
 bool kiln_af_give(af_array *out, kiln_array *array)
@@ -207,18 +240,17 @@ kiln_array *kiln_af_realise(kiln_af_cell *cell)
 kiln_af_cell *kiln_af_detach(af_array array)
 {
     kiln_af_cell *shared = cell_of(array);
-    if (!shared || atomic_load(&shared->handles) == 1)
+    if (!shared || handles_to(shared) == 1)
         return shared;
-    kiln_array *value = settled(kiln_retain(shared->value));
-    kiln_af_cell *own = value ? cell_new(&shared->form) : NULL;
-    if (!own) {
-        kiln_release(value);
+    af_array made = NULL;
+    if (!give(&made, kiln_retain(shared->value), &shared->form, false))
         return NULL;
-    }
-    atomic_init(&own->value, value);
-    ((kiln_af_handle *)array)->cell = own;
-    cell_release(shared);
-    return own;
+    kiln_af_handle *handle = array, *unused = made;
+    handle->cell = &unused->own;
+    unused->mark = 0;
+    add_claims(handle->cell, -ONE_HOLD);
+    cell_release(shared, 0);
+    return handle->cell;
 }
 
 void kiln_af_forget(kiln_af_cell *cell)
@@ -228,7 +260,7 @@ void kiln_af_forget(kiln_af_cell *cell)
     cell->narrow = NULL;
     cell->number = kiln_operand_array(NULL);
     atomic_store_explicit(&cell->bound, 0, memory_order_relaxed);
-    atomic_store_explicit(&cell->nonzero, -1, memory_order_relaxed);
+    atomic_store_explicit(&cell->counted, 0, memory_order_relaxed);
 }
 
 /* The program's pointer stays good, and sees the change. */
@@ -237,6 +269,17 @@ static bool store_in_loan(const kiln_af_cell *cell, const kiln_array *array)
     kiln_memory memory;
     return kiln_get_memory(cell->value, &memory) == KILN_OK && kiln_to_memory(array, memory) == KILN_OK &&
            kiln_af_wait(memory.device);
+}
+
+bool kiln_af_update(kiln_af_cell *cell, const kiln_index *index, kiln_operand values)
+{
+    kiln_array *variable = cell->value;
+    if (kiln_update(&variable, *index, values) != KILN_OK) {
+        kiln_recover(variable);
+        return false;
+    }
+    kiln_af_forget(cell);
+    return true;
 }
 
 bool kiln_af_store(kiln_af_cell *cell, kiln_array *array)
@@ -257,21 +300,24 @@ bool kiln_af_store(kiln_af_cell *cell, kiln_array *array)
     }
     kiln_af_forget(cell);
     cell->form.dtype = dtype;
-    cell->traits = traits_of(dtype);
+    cell->traits = traits_of(&cell->form);
     return true;
 }
 
 bool kiln_af_write(kiln_af_cell *cell, kiln_array *array)
 {
     while (kiln_af_store(cell, array)) {
-        const kiln_af_slice *slice = cell->slice;
-        if (!slice || !slice->parent->value)
+        const kiln_af_slice *slice = &cell->slice;
+        if (!slice->parent || !slice->parent->value)
             return true;
+        kiln_index index = {.count = AF_MAX_DIMS};
+        for (int axis = 0; axis < AF_MAX_DIMS; axis++)
+            index.item[axis] =
+                range_of(slice->start[axis], cell->form.dims[axis_of(axis)], slice->step[axis]);
         cell = slice->parent;
         kiln_af_this_call.met |= cell->traits;
         kiln_array *whole = able_to_hold(slice->flat ? column_of(cell->value) : cell->value, array);
-        array = kiln_reshape(kiln_set(whole, kiln_index_from(AF_MAX_DIMS, slice->ranges), array),
-                             kiln_shape_of(cell->value));
+        array = kiln_reshape(kiln_set(whole, index, array), kiln_shape_of(cell->value));
     }
     return false;
 }
@@ -287,10 +333,15 @@ bool kiln_af_fill(af_array *out, kiln_array *array)
 
 static bool retain(af_array *out, kiln_af_cell *cell)
 {
-    if (!cell || !GIVEN(out))
+    kiln_af_handle *made = cell && GIVEN(out) ? allocate_handle() : NULL;
+    if (!made)
         return false;
-    add_to_count(&cell->handles, 1);
-    return hand_out(out, cell) != NULL;
+    add_claims(cell, ONE_HANDLE);
+    made->cell = cell;
+    made->mark = LIVE;
+    atomic_init(&made->own.claims, ONE_HOLD);
+    *out = made;
+    return true;
 }
 
 af_err af_retain_array(af_array *out, af_array in)
@@ -298,16 +349,33 @@ af_err af_retain_array(af_array *out, af_array in)
     return QUERY(retain(out, peek(in)));
 }
 
+OTHERWISE release(af_array array)
+{
+    if (is_handle(array))
+        handle_free(array);
+    else if (array)
+        return QUERY_AS("af_release_array", peek(array));
+    return AF_SUCCESS;
+}
+
 af_err af_release_array(af_array array)
 {
-    if (array && ((kiln_af_handle *)array)->mark != LIVE)
-        return QUERY(peek(array));
-    if (array)
-        handle_free(array);
+    if (!is_handle(array))
+        return release(array);
+    kiln_af_handle *handle = array;
+    const kiln_af_cell *cell = &handle->own;
+    if (handle->cell != cell || claims_of(cell) != ONE_HANDLE + 2 * ONE_HOLD || cell->is_due ||
+        cell->promise || cell->narrow || cell->slice.parent || kiln_af_spare.room == 0)
+        return release(array);
+    kiln_array *value = cell->value;
+    handle->mark = 0;
+    give_spare(handle);
+    if (value)
+        kiln_release(value);
     return AF_SUCCESS;
 }
 
 af_err af_get_data_ref_count(int *count, af_array in)
 {
-    return QUERY(peek(in) && PUT(count, atomic_load(&peek(in)->handles)));
+    return QUERY(peek(in) && PUT(count, handles_to(peek(in))));
 }

@@ -10,7 +10,6 @@
 #include "call.h"
 
 #include <stdatomic.h>
-#include <sys/single_threaded.h>
 
 /* Traits of an array, which a call collects from all that it reads. */
 enum {
@@ -18,7 +17,8 @@ enum {
      * call makes from it, unless the call has met a true s8. */
     BYTES_OF_B8 = 1,
     TRUE_S8 = 2,
-    LENT = 4 /* the program holds a pointer to its elements, and may change them between calls */
+    LENT = 4, /* the program holds a pointer to its elements, and may change them between calls */
+    MAYBE_EMPTY = 8
 };
 
 typedef struct kiln_af_form {
@@ -27,48 +27,58 @@ typedef struct kiln_af_form {
     kiln_dtype dtype;
 } kiln_af_form;
 
+/* Where an array was cut from. A slice does not keep its parent's value alive, only the cell. */
+typedef struct kiln_af_slice {
+    struct kiln_af_cell *parent; /* or NULL, and then the rest means nothing */
+    bool flat;                   /* the index is into the parent as one column */
+    int64_t start[AF_MAX_DIMS], step[AF_MAX_DIMS];
+} kiln_af_slice;
+
 /* What retained handles share. A write replaces `value`, so earlier expressions keep theirs. */
 typedef struct kiln_af_cell {
+    kiln_af_form form;
     kiln_array *_Atomic value; /* of rank 4; NULL until it is made from one of the next three */
     kiln_array *narrow;        /* what it is a broadcast of, or NULL */
     kiln_operand number;       /* what it holds everywhere, unless the kind is an array */
     struct kiln_af_promise *_Atomic promise;
-    atomic_bool is_due; /* it is on the list of due.c */
-    bool is_positions;  /* it began as a promise of positions, so dimension 0 came with the value */
-    kiln_af_form form;
     unsigned traits;
-    atomic_int handles;
-    atomic_int holders;          /* the slices of it, and one for all its handles */
-    struct kiln_af_slice *slice; /* where it was cut from, or NULL */
-    _Atomic int64_t bound;       /* if above 0, its elements are positions below this */
-    _Atomic int64_t nonzero;     /* how many of them are not zero, or -1 if that is not known */
-    void *loan;                  /* the device pointer that the program holds, until it unlocks the array */
+    atomic_bool is_due;      /* it is on the list of due.c */
+    bool is_positions;       /* it began as a promise of positions, so dimension 0 came with the value */
+    _Atomic int64_t bound;   /* if above 0, its elements are positions below this */
+    _Atomic int64_t counted; /* if above 0, one more than the number of them that are not zero */
+    void *loan;              /* the device pointer that the program holds, until it unlocks the array */
+    kiln_af_slice slice;
+    _Atomic uint64_t claims; /* see below */
 } kiln_af_cell;
 
-/* A slice does not keep its parent's value alive, only the cell. */
-typedef struct kiln_af_slice {
-    kiln_af_cell *parent;
-    bool flat; /* the index is into the parent as one column */
-    kiln_subscript ranges[AF_MAX_DIMS];
-} kiln_af_slice;
-
+/* A cell is allocated with its first handle, and nearly always freed with it. */
 typedef struct kiln_af_handle {
     kiln_af_cell *cell;
     volatile uint64_t mark;
+    kiln_af_cell own; /* a retained handle uses only the claims */
 } kiln_af_handle;
 
-/* Returns the count before. One thread needs no locked instruction. */
-static inline int add_to_count(atomic_int *count, int change)
+/* A cell's claims are two counts. One is of its handles. The other is of holds on its memory: one for the
+ * handle that lies there, one for all its handles together, and one for each slice of it. */
+static const uint64_t ONE_HANDLE = 1, ONE_HOLD = UINT64_C(1) << 32;
+
+static inline int handles_to(const kiln_af_cell *cell)
 {
-    if (!__libc_single_threaded)
-        return atomic_fetch_add(count, change);
-    int before = atomic_load_explicit(count, memory_order_relaxed);
-    atomic_store_explicit(count, before + change, memory_order_relaxed);
-    return before;
+    return (int)(atomic_load_explicit(&cell->claims, memory_order_acquire) % ONE_HOLD);
 }
 
 /* Tells a live handle from most other pointers. */
 static const uint64_t LIVE = 0x4b696c6e41727261;
+
+static inline bool is_handle(af_array array)
+{
+    return array && ((const kiln_af_handle *)array)->mark == LIVE;
+}
+
+static inline kiln_af_cell *cell_behind(af_array handle)
+{
+    return ((kiln_af_handle *)handle)->cell;
+}
 
 /* Records why the pointer is not a handle. */
 void kiln_af_refuse_handle(af_array array) __attribute__((cold));
@@ -76,19 +86,12 @@ void kiln_af_refuse_handle(af_array array) __attribute__((cold));
 /* The cell, whose value may not be made yet. NULL, with an error, for what is not a handle. */
 static inline kiln_af_cell *peek(af_array array)
 {
-    const kiln_af_handle *handle = array;
-    if (!handle || handle->mark != LIVE) {
+    if (!is_handle(array)) {
         kiln_af_refuse_handle(array);
         return NULL;
     }
-    kiln_af_this_call.met |= handle->cell->traits;
-    return handle->cell;
-}
-
-/* The same for a handle that this call has made. */
-static inline kiln_af_cell *cell_behind(af_array made)
-{
-    return ((kiln_af_handle *)made)->cell;
+    kiln_af_this_call.met |= cell_behind(array)->traits;
+    return cell_behind(array);
 }
 
 /* Gives a cell the value that it lacks, and returns that. */
@@ -138,6 +141,13 @@ static inline bool is_constant(const kiln_af_cell *cell)
     return cell->number.kind != KILN_OPERAND_ARRAY;
 }
 
+/* The value, if the cell has one that it prefers to any other spelling, and reading it takes no further step.
+ */
+static inline kiln_array *plain_value(const kiln_af_cell *cell)
+{
+    return cell->narrow || cell->is_due ? NULL : atomic_load_explicit(&cell->value, memory_order_acquire);
+}
+
 /* Whether the i8 arrays of this call are ArrayFire's b8. */
 static inline bool i8_is_b8(void)
 {
@@ -159,8 +169,15 @@ bool kiln_af_give(af_array *out, kiln_array *array);
 /* The same for a new array of a known form. It is consumed, so the call needs no scope. */
 bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *form);
 
+/* The same for an array that broadcasts to an ordinary form. It is not consumed. */
+bool kiln_af_give_narrow(af_array *out, const kiln_array *array, const kiln_af_form *form);
+
 /* The same for the array broadcast to `dims`. */
 bool kiln_af_give_stretched(af_array *out, kiln_array *array, const dim_t *dims);
+
+/* The whole of a call whose result is `array`, with no traits, and the dimensions and device of `like`. */
+af_err kiln_af_answer_like(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+                           const char *function);
 
 /* Makes a handle for each of up to three arrays, or for none of them. */
 bool kiln_af_give_all(int count, af_array *const *outs, kiln_array *const *arrays);
@@ -172,12 +189,23 @@ static inline bool give_two(af_array *first_out, kiln_array *first, af_array *se
            kiln_af_list_due(*first_out, *second_out);
 }
 
+/* The subscript for `count` positions. */
+static inline kiln_subscript range_of(int64_t start, int64_t count, int64_t step)
+{
+    int64_t stop = start + (count - 1) * step + (step > 0 ? 1 : -1);
+    return step == 1 ? KILN_RANGE(start, start + count) : KILN_STEP(start, stop < 0 ? KILN_OPEN : stop, step);
+}
+
 /* Records where a new cell's value was cut from, and forgets it. */
-bool kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges);
+void kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges);
 void kiln_af_unlink(kiln_af_cell *cell);
 
 /* The handle's cell, once it has been given one of its own if it shared one. */
 kiln_af_cell *kiln_af_detach(af_array array);
+
+/* kiln_update of the value of a cell that is no slice, in a call that has met no traits. A failure leaves it
+ * as it was. */
+bool kiln_af_update(kiln_af_cell *cell, const kiln_index *index, kiln_operand values);
 
 /* Drops what a cell knows about its elements beside its value, as they are about to change. */
 void kiln_af_forget(kiln_af_cell *cell);

@@ -10,22 +10,22 @@ static const af_index_t span = {.idx.seq = {1, 1, 0}, .isSeq = true};
 
 /* An index, checked against its array. Each dimension selects on its own, so arrays make an outer product. */
 typedef struct selection {
-    kiln_array *array;                      /* flattened, for a lone index */
-    kiln_subscript subscripts[AF_MAX_DIMS]; /* by axis */
-    kiln_af_form form;                      /* of what it selects */
-    int arrays;                             /* how many of the subscripts are arrays */
+    kiln_array *array; /* flattened, for a lone index */
+    kiln_af_form form; /* of what it selects */
+    int arrays;        /* how many of the subscripts are arrays */
+    kiln_index index;  /* by axis. It is large, so only the subscripts that count are filled in */
 } selection;
 
-static bool read_sequence(af_seq sequence, int64_t length, kiln_subscript *range, dim_t *count)
+static inline bool read_sequence(const af_seq *sequence, int64_t length, kiln_subscript *range, dim_t *count)
 {
-    if (sequence.step == 0 && sequence.begin == 1 && sequence.end == 1) {
+    if (sequence->step == 0 && sequence->begin == 1 && sequence->end == 1) {
         *range = KILN_RANGE(0, length);
         *count = length;
         return true;
     }
-    double begin = sequence.begin + (signbit(sequence.begin) ? (double)length : 0);
-    double end = sequence.end + (signbit(sequence.end) ? (double)length : 0);
-    double step = sequence.step == 1 ? 1 : trunc(fmax(fmin(sequence.step, 0x1p62), -0x1p62));
+    double begin = sequence->begin + (signbit(sequence->begin) ? (double)length : 0);
+    double end = sequence->end + (signbit(sequence->end) ? (double)length : 0);
+    double step = sequence->step == 1 ? 1 : trunc(fmax(fmin(sequence->step, 0x1p62), -0x1p62));
     if (!REQUIRE(begin >= 0 && end >= 0 && (step > 0 ? begin <= end : step < 0 && begin >= end), AF_ERR_ARG,
                  "a sequence starts before a dimension of %lld, or does not lead to its end",
                  (dim_t)length) ||
@@ -33,8 +33,7 @@ static bool read_sequence(af_seq sequence, int64_t length, kiln_subscript *range
                  "a sequence reaches %.0f, in a dimension of %lld", fmax(begin, end), (dim_t)length))
         return false;
     *count = (dim_t)(step == 1 ? end - begin : (end - begin) / step) + 1;
-    int64_t stop = (int64_t)begin + (*count - 1) * (int64_t)step + (step > 0 ? 1 : -1);
-    *range = KILN_STEP((int64_t)begin, stop < 0 ? KILN_OPEN : stop, (int64_t)step);
+    *range = range_of((int64_t)begin, *count, (int64_t)step);
     return true;
 }
 
@@ -72,7 +71,8 @@ static kiln_array *read_positions(af_array handle, int64_t length)
     return kiln_where(kiln_equal(rest, position), rest, kiln_sub(length - 1, rest));
 }
 
-/* Dimensions that the index does not reach are taken whole, or as their first element. */
+/* Dimensions that the index does not reach are taken as their first element, or whole if it has arrays and
+ * `rest_whole`. */
 static bool read_index(selection *chosen, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices,
                        bool rest_whole)
 {
@@ -83,24 +83,30 @@ static bool read_index(selection *chosen, kiln_af_cell *cell, dim_t ndims, const
     chosen->form = cell->form;
     chosen->arrays = 0;
     if (ndims == 1 && cell->form.dims[0] != elements_of(cell->form.dims)) {
+        with_scope();
         chosen->array = column_of(cell->value);
         memcpy(chosen->form.dims, (dim_t[]){elements_of(cell->form.dims), 1, 1, 1}, sizeof chosen->form.dims);
     }
-    for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
-        af_index_t index = dim < ndims ? indices[dim] : span;
-        dim_t *count = &chosen->form.dims[dim], length = *count;
-        kiln_subscript *subscript = &chosen->subscripts[axis_of(dim)];
-        if (index.isSeq) {
-            if (!read_sequence(index.idx.seq, dim < ndims || rest_whole ? length : length > 0, subscript,
-                               count))
+    chosen->index.count = AF_MAX_DIMS;
+    for (int dim = 0; dim < ndims; dim++) {
+        dim_t *count = &chosen->form.dims[dim];
+        kiln_subscript *subscript = &chosen->index.item[axis_of(dim)];
+        if (indices[dim].isSeq) {
+            if (!read_sequence(&indices[dim].idx.seq, *count, subscript, count))
                 return false;
             continue;
         }
-        *subscript = kiln_subscript_array(read_positions(index.idx.arr, length));
+        with_scope();
+        *subscript = kiln_subscript_array(read_positions(indices[dim].idx.arr, *count));
         if (!subscript->array)
             return false;
         *count = kiln_size(subscript->array);
         chosen->arrays++;
+    }
+    for (dim_t dim = ndims; dim < AF_MAX_DIMS; dim++) {
+        dim_t *count = &chosen->form.dims[dim];
+        *count = rest_whole && chosen->arrays > 0 ? *count : *count > 0;
+        chosen->index.item[axis_of(dim)] = KILN_RANGE(0, *count);
     }
     return true;
 }
@@ -113,33 +119,29 @@ static bool any_array(dim_t ndims, const af_index_t *indices)
     return false;
 }
 
-/* Only the subscripts that count are filled in: an index is large, and most of it unused. */
-static const kiln_index *as_index(kiln_index *index, const selection *chosen)
+static kiln_array *gathered(const selection *chosen)
 {
-    index->count = AF_MAX_DIMS;
-    memcpy(index->item, chosen->subscripts, sizeof chosen->subscripts);
-    return index;
-}
-
-static kiln_array *selected(const selection *chosen)
-{
-    kiln_index ranges;
-    as_index(&ranges, chosen);
-    for (int axis = 0; chosen->arrays > 0 && axis < AF_MAX_DIMS; axis++)
+    kiln_index ranges = kiln_index_from(AF_MAX_DIMS, chosen->index.item);
+    for (int axis = 0; axis < AF_MAX_DIMS; axis++)
         if (ranges.item[axis].array)
             ranges.item[axis] = KILN_WHOLE;
     kiln_array *result = kiln_slice(chosen->array, ranges);
-    for (int axis = 0; chosen->arrays > 0 && axis < AF_MAX_DIMS; axis++)
-        if (chosen->subscripts[axis].array)
-            result = kiln_take(result, chosen->subscripts[axis].array, axis);
+    for (int axis = 0; axis < AF_MAX_DIMS; axis++)
+        if (chosen->index.item[axis].array)
+            result = kiln_take(result, chosen->index.item[axis].array, axis);
     return result;
+}
+
+static inline bool is_lone_array(dim_t ndims, const af_index_t *indices)
+{
+    return ndims == 1 && indices && !indices->isSeq;
 }
 
 /* The mask, in the shape of `x`, if the index is only af_where's promise of positions in an array as large.
  */
 static kiln_array *lone_mask(const kiln_array *x, dim_t ndims, const af_index_t *indices, int64_t *count)
 {
-    kiln_array *mask = x && indices && ndims == 1 && !indices->isSeq
+    kiln_array *mask = x && is_lone_array(ndims, indices) && with_scope()
                            ? kiln_af_promised_mask(peek(indices->idx.arr), count)
                            : NULL;
     if (!mask || kiln_size(mask) != kiln_size(x) || is_empty(x) || kiln_device_of(mask) != kiln_device_of(x))
@@ -150,22 +152,22 @@ static kiln_array *lone_mask(const kiln_array *x, dim_t ndims, const af_index_t 
 static bool give_selection(af_array *out, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices)
 {
     selection chosen;
-    bool by_arrays = any_array(ndims, indices);
-    if (by_arrays || ndims == 1)
-        with_scope();
-    kiln_array *x = value_in(cell), *mask = lone_mask(x, ndims, indices, &(int64_t){0});
+    if (!cell)
+        return false;
+    kiln_array *x = cell->value;
+    kiln_array *mask = is_lone_array(ndims, indices) ? lone_mask(x, ndims, indices, &(int64_t){0}) : NULL;
     if (mask)
         return kiln_af_give(out, column_of(kiln_filter(x, mask)));
-    if (!x || elements_of(cell->form.dims) == 0)
+    if (elements_of(cell->form.dims) == 0)
         return with_scope() && kiln_af_give(out, column_of(x));
-    if (!read_index(&chosen, cell, ndims, indices, by_arrays) ||
-        !kiln_af_give_formed(out, selected(&chosen), &chosen.form))
+    if (!read_index(&chosen, cell, ndims, indices, true) ||
+        !kiln_af_give_formed(out,
+                             chosen.arrays > 0 ? gathered(&chosen) : kiln_slice(chosen.array, chosen.index),
+                             &chosen.form))
         return false;
-    if (chosen.arrays > 0 || kiln_af_link(cell_behind(*out), cell, ndims == 1, chosen.subscripts))
-        return true;
-    af_release_array(*out);
-    *out = NULL;
-    return false;
+    if (chosen.arrays == 0)
+        kiln_af_link(cell_behind(*out), cell, ndims == 1, chosen.index.item);
+    return true;
 }
 
 /* NULL for NULL. */
@@ -213,7 +215,7 @@ af_err af_lookup(af_array *out, af_array in, af_array positions, unsigned dim)
 static void cross(selection *chosen)
 {
     for (int dim = 0; dim < AF_MAX_DIMS; dim++) {
-        kiln_subscript *subscript = &chosen->subscripts[axis_of(dim)];
+        kiln_subscript *subscript = &chosen->index.item[axis_of(dim)];
         kiln_shape line = line_along(dim, chosen->form.dims[dim]);
         *subscript = kiln_subscript_array(
             subscript->array ? kiln_reshape(subscript->array, line)
@@ -250,29 +252,32 @@ static bool takes_all(const selection *chosen, const kiln_af_cell *target)
 {
     bool all = chosen->arrays == 0 && elements_of(chosen->form.dims) == elements_of(target->form.dims);
     for (int axis = 0; all && axis < AF_MAX_DIMS; axis++)
-        all = chosen->subscripts[axis].start == 0;
+        all = chosen->index.item[axis].start == 0;
     return all;
 }
 
-static kiln_array *assigned(kiln_af_cell *target, dim_t ndims, const af_index_t *indices,
-                            kiln_af_cell *source)
+static kiln_array *assigned(kiln_af_cell *target, selection *chosen, kiln_af_cell *source)
 {
-    selection chosen;
-    kiln_index index;
-    if (elements_of(source->form.dims) == 0 ||
-        (elements_of(target->form.dims) == 0 && any_array(ndims, indices)))
-        return target->value;
-    if (!read_index(&chosen, target, ndims, indices, false) || !can_take(target, source, chosen.arrays > 0))
+    if (!can_take(target, source, chosen->arrays > 0))
         return NULL;
-    if (chosen.arrays > 1)
-        cross(&chosen);
-    kiln_array *values = fitted(source, chosen.form.dims);
-    kiln_array *whole = able_to_hold(chosen.array, values), *changed = NULL;
-    if (values && takes_all(&chosen, target) && source->form.device == target->form.device)
-        changed = kiln_broadcast_to(as_type(values, kiln_dtype_of(whole)), shape_from(chosen.form.dims));
+    if (chosen->arrays > 1)
+        cross(chosen);
+    kiln_array *values = fitted(source, chosen->form.dims);
+    kiln_array *whole = able_to_hold(chosen->array, values), *changed = NULL;
+    if (values && takes_all(chosen, target) && source->form.device == target->form.device)
+        changed = kiln_broadcast_to(as_type(values, kiln_dtype_of(whole)), shape_from(chosen->form.dims));
     else if (values)
-        changed = kiln_set(whole, *as_index(&index, &chosen), values);
-    return chosen.array == target->value ? changed : kiln_reshape(changed, shape_from(target->form.dims));
+        changed = kiln_set(whole, chosen->index, values);
+    return chosen->array == target->value ? changed : kiln_reshape(changed, shape_from(target->form.dims));
+}
+
+/* Whether a write in place is one call of Kiln's, as that to a row or a block usually is. */
+static bool is_update(const kiln_af_cell *target, const selection *chosen, const kiln_af_cell *source)
+{
+    return !kiln_af_this_call.met && chosen->arrays == 0 && chosen->array == target->value &&
+           !target->slice.parent && source->form.dtype == target->form.dtype &&
+           source->form.device == target->form.device && same_sizes(source->form.dims, chosen->form.dims) &&
+           !takes_all(chosen, target);
 }
 
 /* One value under a mask is a choice, which fuses. NULL, with no error, for any other assignment. */
@@ -293,20 +298,32 @@ static bool assign(af_array *out, af_array lhs, dim_t ndims, const af_index_t *i
     kiln_af_cell *target = GIVEN(out) ? cell_of(lhs) : NULL, *source = formed(rhs);
     if (!target || !source)
         return false;
-    kiln_array *result = assigned_by_mask(target->value, ndims, indices, source);
-    result = result ? result : assigned(target, ndims, indices, source);
-    return *out == lhs ? kiln_af_write(target, result) : kiln_af_give(out, result);
+    bool in_place = *out == lhs;
+    kiln_array *result =
+        is_lone_array(ndims, indices) ? assigned_by_mask(target->value, ndims, indices, source) : NULL;
+    if (!result && (elements_of(source->form.dims) == 0 ||
+                    (elements_of(target->form.dims) == 0 && any_array(ndims, indices))))
+        result = target->value;
+    selection chosen;
+    if (!result && !read_index(&chosen, target, ndims, indices, false))
+        return false;
+    if (!result && in_place && is_update(target, &chosen, source))
+        return kiln_af_update(target, &chosen.index,
+                              is_constant(source) ? source->number : kiln_operand_array(narrowest(source)));
+    with_scope();
+    result = result ? result : assigned(target, &chosen, source);
+    return in_place ? kiln_af_write(target, result) : kiln_af_give(out, result);
 }
 
 af_err af_assign_seq(af_array *out, af_array lhs, unsigned ndims, const af_seq *sequences, af_array rhs)
 {
     af_index_t indices[AF_MAX_DIMS];
-    return CALL(assign(out, lhs, ndims, as_indices(indices, ndims, sequences), rhs));
+    return QUERY(assign(out, lhs, ndims, as_indices(indices, ndims, sequences), rhs));
 }
 
 af_err af_assign_gen(af_array *out, af_array lhs, dim_t ndims, const af_index_t *indices, af_array rhs)
 {
-    return CALL(assign(out, lhs, ndims, indices, rhs));
+    return QUERY(assign(out, lhs, ndims, indices, rhs));
 }
 
 af_seq af_make_seq(double begin, double end, double step)

@@ -76,7 +76,7 @@ static loan *lend(kiln_array **variable, bool allocated)
 static kiln_af_cell *locked(af_array array)
 {
     kiln_af_cell *cell = cell_of(array);
-    if (!cell || (cell->traits & LENT && cell->handles == 1) || is_empty(cell->value))
+    if (!cell || (cell->traits & LENT && handles_to(cell) == 1) || is_empty(cell->value))
         return cell;
     cell = kiln_af_detach(array);
     if (!cell)
@@ -306,7 +306,7 @@ static bool locate(af_array array, kiln_memory *memory, bool *linear)
     if (!cell || kiln_get_memory(cell->value, memory) != KILN_OK)
         return false;
     /* A dimension of size 1 has the stride that it has in the parent, if this lies in the parent's memory. */
-    const kiln_af_cell *parent = cell->slice && !cell->slice->flat ? cell->slice->parent : NULL;
+    const kiln_af_cell *parent = cell->slice.parent && !cell->slice.flat ? cell->slice.parent : NULL;
     const kiln_af_cell *whole = parent && memory->stride[axis_of(1)] == parent->form.dims[0] ? parent : cell;
     int64_t spanned = 1;
     bool ascending = true;
@@ -359,7 +359,7 @@ af_err af_get_raw_ptr(void **pointer, af_array array)
 
 af_err af_is_owner(bool *result, af_array array)
 {
-    return CALL(cell_of(array) && PUT(result, !cell_of(array)->slice));
+    return CALL(cell_of(array) && PUT(result, !cell_of(array)->slice.parent));
 }
 
 af_err af_device_gc(void)

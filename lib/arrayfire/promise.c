@@ -184,7 +184,7 @@ static bool make_promise(int count, af_array *const *outs, const kiln_af_form *f
 bool kiln_af_promise_positions(af_array *out, const kiln_af_cell *mask)
 {
     if (!mask || !make_promise(1, &out, &(kiln_af_form){{0, 1, 1, 1}, mask->form.device, KILN_U32},
-                               (terms){.operands = {mask->value}, .count = mask->nonzero}))
+                               (terms){.operands = {mask->value}, .count = mask->counted - 1}))
         return false;
     cell_behind(*out)->bound = elements_of(mask->form.dims);
     return true;

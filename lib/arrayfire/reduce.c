@@ -79,6 +79,21 @@ static kiln_array *reduce(kiln_array *x, fold kind, int dim)
     return !valid_dim(dim) ? NULL : dim >= kiln_af_rank(x) ? x : folded(x, kind, dim);
 }
 
+/* `dim` is NULL for the whole array. The commonest reduction, a sum of floats, is one call of Kiln's. */
+static bool give_reduced(af_array *out, kiln_af_cell *cell, fold kind, const int *dim)
+{
+    kiln_array *x = value_in(cell);
+    if (!x)
+        return false;
+    if (kind != SUM || !is_among(cell->form.dtype, TYPE(F32) | TYPE(F64)) ||
+        (dim && (*dim < 0 || *dim >= kiln_af_rank_of_dims(cell->form.dims))))
+        return with_scope() && kiln_af_give(out, dim ? reduce(x, kind, *dim) : folded(x, kind, WHOLE));
+    kiln_af_form form = cell->form;
+    for (int each = 0; each < AF_MAX_DIMS; each++)
+        form.dims[each] = dim && each != *dim ? form.dims[each] : 1;
+    return kiln_af_give_formed(out, kiln_sum(x, dim ? along(*dim) : EVERY_DIM), &form);
+}
+
 /* A double holds a sum or a count that 32 bits would not. */
 static bool read_fold(double *real, double *imaginary, kiln_array *x, fold kind)
 {
@@ -91,11 +106,11 @@ static bool read_whole(double *real, double *imaginary, kiln_af_cell *cell, fold
 {
     bool counts =
         cell && !(cell->traits & LENT) && (kind == COUNT || (kind == SUM && cell->form.dtype == KILN_BOOL));
-    if (counts && cell->nonzero >= 0)
-        return PUT(real, (double)cell->nonzero) && (!imaginary || PUT(imaginary, 0));
+    if (counts && cell->counted > 0)
+        return PUT(real, (double)(cell->counted - 1)) && (!imaginary || PUT(imaginary, 0));
     bool read = read_fold(real, imaginary, value_in(cell), kind);
     if (read && counts)
-        cell->nonzero = (int64_t)*real;
+        cell->counted = (int64_t)*real + 1;
     return read;
 }
 
@@ -148,7 +163,7 @@ static bool reduce_by_key(af_array *keys_out, af_array *values_out, af_array giv
 #define REDUCTION(name, kind)                                                                                \
     af_err af_##name(af_array *out, af_array in, int dim)                                                    \
     {                                                                                                        \
-        return ANSWER_DUE(out, reduce(value_of(in), kind, dim));                                             \
+        return QUERY(give_reduced(out, peek(in), kind, &dim) && kiln_af_list_due(*out, NULL));               \
     }                                                                                                        \
     af_err af_##name##_all(double *real, double *imaginary, af_array in)                                     \
     {                                                                                                        \
@@ -156,7 +171,7 @@ static bool reduce_by_key(af_array *keys_out, af_array *values_out, af_array giv
     }                                                                                                        \
     af_err af_##name##_all_array(af_array *out, af_array in)                                                 \
     {                                                                                                        \
-        return ANSWER_DUE(out, folded(value_of(in), kind, WHOLE));                                           \
+        return QUERY(give_reduced(out, peek(in), kind, NULL) && kiln_af_list_due(*out, NULL));               \
     }                                                                                                        \
     af_err af_##name##_by_key(af_array *keys_out, af_array *values_out, af_array keys, af_array values,      \
                               int dim)                                                                       \

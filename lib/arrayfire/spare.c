@@ -1,4 +1,4 @@
-/* Opens each thread's lists of spare blocks, and frees them when it ends. */
+/* Opens each thread's list of spare handles, and frees them when it ends. */
 #include "spare.h"
 
 #include <pthread.h>
@@ -11,33 +11,30 @@ enum { MOST_SPARES = 0 };
 enum { MOST_SPARES = 256 };
 #endif
 
-KILN_AF_AT_HAND kiln_af_spares kiln_af_spare_lists[SPARE_KINDS];
+_Thread_local kiln_af_spares kiln_af_spare;
 
 static pthread_key_t ending;
 static _Thread_local bool opened;
 
-/* The lists stay closed, since another destructor may yet release an array. */
-static void close_lists(void *unused)
+/* The list stays closed, since another destructor may yet release an array. */
+static void close_list(void *unused)
 {
     (void)unused;
-    for (spare_kind kind = 0; kind < SPARE_KINDS; kind++) {
-        while (kiln_af_spare_lists[kind].first)
-            free(take_spare(kind, 0));
-        kiln_af_spare_lists[kind].room = 0;
-    }
+    while (kiln_af_spare.first)
+        free(take_spare());
+    kiln_af_spare.room = 0;
 }
 
 __attribute__((constructor)) static void make_key(void)
 {
-    pthread_key_create(&ending, close_lists);
+    pthread_key_create(&ending, close_list);
 }
 
-void kiln_af_free_unspared(void *block)
+void kiln_af_free_unspared(kiln_af_handle *handle)
 {
-    free(block);
+    free(handle);
     if (opened || pthread_setspecific(ending, &ending) != 0)
         return;
     opened = true;
-    for (spare_kind kind = 0; kind < SPARE_KINDS; kind++)
-        kiln_af_spare_lists[kind].room = MOST_SPARES;
+    kiln_af_spare.room = MOST_SPARES;
 }

@@ -1,44 +1,52 @@
-/* Each thread's freed handles, cells and slices. Every call makes some, and malloc would be most of its cost.
- */
+/* Each thread's freed handles. Every call makes one, and malloc would be most of its cost. */
 #ifndef KILN_ARRAYFIRE_SPARE_H
 #define KILN_ARRAYFIRE_SPARE_H
 
-#include "convention.h"
+#include "handle.h"
 
-typedef enum spare_kind { SPARE_HANDLE, SPARE_CELL, SPARE_SLICE, SPARE_KINDS } spare_kind;
+#include <string.h>
 
 typedef struct kiln_af_spares {
-    void *first; /* each starts with a pointer to the next */
-    int room;    /* for how many more; 0 until the thread has arranged to free them */
+    kiln_af_handle *first; /* each has the next in place of a cell */
+    int room;              /* for how many more; 0 until the thread has arranged to free them */
 } kiln_af_spares;
 
-extern KILN_AF_AT_HAND kiln_af_spares kiln_af_spare_lists[SPARE_KINDS];
+extern KILN_AF_PRIVATE _Thread_local kiln_af_spares kiln_af_spare;
 
-/* Frees a block for which a list had no room, and makes room if this is the thread's first. */
-void kiln_af_free_unspared(void *block);
+/* Frees a handle for which the list had no room, and makes room if this is the thread's first. */
+void kiln_af_free_unspared(kiln_af_handle *handle);
 
-/* NULL, with an error, on failure. */
-static inline void *take_spare(spare_kind kind, size_t bytes)
+/* NULL if there is none. */
+static inline kiln_af_handle *take_spare(void)
 {
-    kiln_af_spares *list = &kiln_af_spare_lists[kind];
-    void *block = list->first;
-    if (!block)
-        return kiln_af_allocate(bytes);
-    __builtin_memcpy(&list->first, block, sizeof(void *));
-    list->room++;
-    return block;
+    kiln_af_handle *handle = kiln_af_spare.first;
+    if (handle) {
+        kiln_af_spare.first = (kiln_af_handle *)handle->cell;
+        kiln_af_spare.room++;
+    }
+    return handle;
 }
 
-static inline void give_spare(spare_kind kind, void *block)
+static inline void give_spare(kiln_af_handle *handle)
 {
-    kiln_af_spares *list = &kiln_af_spare_lists[kind];
-    if (list->room == 0) {
-        kiln_af_free_unspared(block);
+    if (kiln_af_spare.room == 0) {
+        kiln_af_free_unspared(handle);
         return;
     }
-    __builtin_memcpy(block, &list->first, sizeof(void *));
-    list->first = block;
-    list->room--;
+    handle->cell = (kiln_af_cell *)kiln_af_spare.first;
+    kiln_af_spare.first = handle;
+    kiln_af_spare.room--;
+}
+
+/* Makes the memory a handle to its own cell, which is blank but for its form, which is not yet set. */
+static inline kiln_af_cell *open_handle(kiln_af_handle *handle)
+{
+    kiln_af_cell *cell = &handle->own;
+    handle->cell = cell;
+    handle->mark = LIVE;
+    memset((char *)cell + sizeof cell->form, 0, offsetof(kiln_af_cell, slice.flat) - sizeof cell->form);
+    atomic_init(&cell->claims, ONE_HANDLE + 2 * ONE_HOLD);
+    return cell;
 }
 
 #endif
