@@ -73,7 +73,7 @@ static kiln_status launch(const scatter *work, const kiln_scatter_job *job, bool
 static kiln_status put(scatter *work, bool gpu)
 {
     kiln_node *both[] = {work->values, work->index};
-    if (!work->values || !work->index || kiln_eval_nodes(2, both) != KILN_OK ||
+    if (!work->values || !work->index || kiln_eval_in_rows(2, both) != KILN_OK ||
         !(work->values = kiln_eval_contiguous(work->values)) ||
         !(work->index = kiln_eval_contiguous(work->index)))
         return kiln_failure_code();

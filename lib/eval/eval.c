@@ -20,6 +20,7 @@ kiln_status kiln_evaluate_walk(kiln_walk *walk, const kiln_evaluation *how)
 {
     if (how->target)
         kiln_walk_redirect(walk, how->target);
+    walk->in_rows = how->in_rows;
     walk->has_history |= how->cuts;
     bool shortens = (!how->repeats && kiln_walk_want_reused(walk)) || how->cuts;
     if (kiln_walk_resolve_views(walk) != KILN_OK)
@@ -76,6 +77,11 @@ kiln_status kiln_eval_nodes(size_t count, kiln_node *const *nodes)
     return kiln_evaluate(count, nodes, &(kiln_evaluation){0});
 }
 
+kiln_status kiln_eval_in_rows(size_t count, kiln_node *const *nodes)
+{
+    return kiln_evaluate(count, nodes, &(kiln_evaluation){.in_rows = true});
+}
+
 kiln_status kiln_eval_into(kiln_node *target, kiln_node *value)
 {
     if (!target || !value)
@@ -98,7 +104,7 @@ kiln_node *kiln_eval_copy(kiln_node *node)
 
 kiln_node *kiln_eval_contiguous(kiln_node *node)
 {
-    if (node && kiln_eval_nodes(1, &node) != KILN_OK) {
+    if (node && kiln_eval_in_rows(1, &node) != KILN_OK) {
         kiln_node_release(node);
         return NULL;
     }

@@ -18,8 +18,11 @@ kiln_array *kiln_result(kiln_node *node);
 /* kiln_assign for a node, which it consumes. */
 kiln_status kiln_eval_assign(kiln_array **variable, kiln_node *node);
 
-/* Stores the nodes, which it borrows. Those that were lazy become row-major; the rest keep their strides. */
+/* Stores the nodes, which it borrows. Those that were lazy lie in the order of their operands. */
 kiln_status kiln_eval_nodes(size_t count, kiln_node *const *nodes);
+
+/* The same, but those that were lazy become row-major. The rest keep their strides. */
+kiln_status kiln_eval_in_rows(size_t count, kiln_node *const *nodes);
 
 /* A stored node of the same value for which kiln_node_is_contiguous holds. Consumes `node`; passes NULL on.
  */

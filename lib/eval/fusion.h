@@ -32,12 +32,13 @@ typedef struct kiln_group {
 } kiln_group;
 
 typedef struct kiln_facts {
-    int in[3];     /* inputs, after merging equal vertices */
-    unsigned cost; /* of computing one element from stored data */
-    int size;      /* vertices in its expression, counting shared ones each time */
-    int reduction; /* the reduction whose results it only post-processes, or -1 */
-    bool flat;     /* can be read by row-major position, given as a place in its last long dimension */
-    bool stored;   /* decided by the sweep */
+    int in[3];        /* inputs, after merging equal vertices */
+    unsigned cost;    /* of computing one element from stored data */
+    int size;         /* vertices in its expression, counting shared ones each time */
+    int reduction;    /* the reduction whose results it only post-processes, or -1 */
+    kiln_order order; /* in memory, were it stored */
+    bool flat;        /* can be read by row-major position, given as a place in its last long dimension */
+    bool stored;      /* decided by the sweep */
     kiln_request *requests;
 } kiln_facts;
 
@@ -59,6 +60,9 @@ kiln_status kiln_fuse(kiln_fusion *fusion, const kiln_walk *walk, int most_steps
 void kiln_fusion_close(kiln_fusion *fusion);
 
 void kiln_survey(kiln_fusion *fusion);
+
+/* layout.c, for a vertex whose inputs have been surveyed. */
+kiln_order kiln_choose_order(const kiln_fusion *fusion, int vertex);
 
 /* The vertex under any reshapes of `vertex`. */
 int kiln_beneath_reshapes(const kiln_fusion *fusion, int vertex);

@@ -99,7 +99,7 @@ static kiln_draft_step access_vertex(const task *t, int vertex, const kiln_shape
                       described->node->storage.offset -
                           kiln_fusion_node(t->fusion, described->twin)->storage.offset);
     int64_t stride[KILN_MAX_RANK];
-    kiln_shape_strides(shape, stride);
+    kiln_shape_strides_in(shape, t->fusion->facts[vertex].order, stride);
     return access(t, vertex, shape, stride, 0);
 }
 

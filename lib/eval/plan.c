@@ -78,6 +78,7 @@ static kiln_status describe_slots(kiln_plan *plan, const kiln_fusion *fusion)
         if (kiln_shape_check("eval", &vertex->node->shape, vertex->node->dtype) != KILN_OK)
             return kiln_failure_code();
         plan->slots[v].bytes = (size_t)vertex->node->count * kiln_dtypes[vertex->node->dtype].size;
+        plan->slots[v].order = fusion->facts[v].order;
         /* A summary much smaller than its data costs little to keep, and much to compute again. */
         plan->slots[v].published = vertex->wanted || vertex->node->count <= vertex->largest / 16;
     }

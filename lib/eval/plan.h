@@ -36,6 +36,7 @@ typedef struct kiln_job {
 typedef struct kiln_slot {
     size_t bytes; /* 0 unless the plan allocates it */
     int last_job; /* after which it is freed, unless it is published */
+    kiln_order order;
     bool published;
 } kiln_slot;
 

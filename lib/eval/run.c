@@ -175,7 +175,7 @@ kiln_status kiln_plan_run(kiln_plan *plan, const kiln_walk *walk)
         if (!plan->buffers[slot])
             continue;
         if (status == KILN_OK && slot < walk->count && plan->slots[slot].published)
-            kiln_node_settle(walk->vertices[slot].node, plan->buffers[slot], 0);
+            kiln_node_settle(walk->vertices[slot].node, plan->buffers[slot], 0, plan->slots[slot].order);
         else
             kiln_buffer_release(plan->buffers[slot]);
         plan->buffers[slot] = NULL;

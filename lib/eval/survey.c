@@ -134,6 +134,7 @@ static void survey_vertex(kiln_fusion *fusion, int v)
     kiln_facts *facts = &fusion->facts[v];
     facts->cost = own_cost(vertex);
     facts->size = 1;
+    facts->order = kiln_choose_order(fusion, v);
     facts->reduction = vertex->kind == KILN_NODE_REDUCE ? v : -1;
     facts->flat = vertex->kind == KILN_NODE_STORED
                       ? kiln_node_is_contiguous(vertex->node)

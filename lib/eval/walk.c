@@ -397,7 +397,7 @@ KILN_INLINE uint64_t *append_parameters(uint64_t *key, const kiln_walk *walk, co
 void kiln_walk_make_key(kiln_walk *walk)
 {
     uint64_t *key = walk->key;
-    *key++ = (uintptr_t)walk->device;
+    *key++ = (uintptr_t)walk->device | walk->in_rows;
     kiln_vertex *vertex = walk->vertices;
     for (int v = 0, count = walk->count; v < count; v++, vertex++) {
         const kiln_node *node = vertex->node;

@@ -35,6 +35,7 @@ typedef struct kiln_walk {
     int first_root;   /* its vertex; those before are the graph under it */
     kiln_node *write; /* a waiting write that stopped the walk, and that it holds */
     bool overflowed;  /* stopped at KILN_MAX_VERTICES */
+    bool in_rows;     /* what is wanted must be stored in row-major order */
     bool has_views;
     bool has_history; /* some vertex was computed before, stored on a guess, or is a variable's lazy value */
     uint64_t *key;

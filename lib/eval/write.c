@@ -184,7 +184,8 @@ static kiln_status make_write(kiln_node *write)
             status = write->writer(base, write->in[VALUE], write->inputs > INDEX ? write->in[INDEX] : NULL,
                                    &write->view);
         if (status == KILN_OK)
-            kiln_node_settle(write, kiln_buffer_retain(base->storage.buffer), base->storage.offset);
+            kiln_node_settle(write, kiln_buffer_retain(base->storage.buffer), base->storage.offset,
+                             KILN_ORDER_ROWS);
     }
     atomic_store_explicit(&write->writing, 0, memory_order_release);
     return status;

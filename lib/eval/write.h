@@ -7,6 +7,7 @@
 typedef struct kiln_evaluation {
     kiln_node *target; /* where the one node goes; NULL to store each node in itself */
     bool repeats;      /* the second half of one operation: reading a value again is no reason to store it */
+    bool in_rows;      /* the nodes are stored in row-major order, whatever their operands' */
     bool cuts;         /* it stores what lies under the first root, which stays lazy */
 } kiln_evaluation;
 

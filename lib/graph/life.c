@@ -214,14 +214,14 @@ void kiln_node_release(kiln_node *node)
     kiln_node_free(node);
 }
 
-void kiln_node_settle(kiln_node *node, kiln_buffer *buffer, int64_t offset)
+void kiln_node_settle(kiln_node *node, kiln_buffer *buffer, int64_t offset, kiln_order order)
 {
     kiln_node_lock(node);
     int inputs = node->inputs;
     if (!kiln_node_is_stored(node)) {
         node->storage.buffer = buffer;
         node->storage.offset = offset;
-        kiln_shape_strides(&node->shape, node->storage.stride);
+        kiln_shape_strides_in(&node->shape, order, node->storage.stride);
         atomic_store_explicit(&node->stored, true, memory_order_release);
         atomic_signal_fence(
             memory_order_seq_cst); /* a forked child must not find it lazy and without inputs */

@@ -88,8 +88,8 @@ static inline bool kiln_node_is_summary(const kiln_node *node, const kiln_burden
  * counts as newly made. */
 void kiln_node_reweigh(kiln_node *node);
 
-/* Gives a lazy node its row-major storage and lets go of its inputs. Consumes the buffer. If another thread
+/* Gives a lazy node its storage and lets go of its inputs. Consumes the buffer. If another thread
  * got there first, its result stands. */
-void kiln_node_settle(kiln_node *node, kiln_buffer *buffer, int64_t offset);
+void kiln_node_settle(kiln_node *node, kiln_buffer *buffer, int64_t offset, kiln_order order);
 
 #endif

@@ -58,6 +58,18 @@ void kiln_shape_strides(const kiln_shape *shape, int64_t *stride)
     }
 }
 
+void kiln_shape_strides_in(const kiln_shape *shape, kiln_order order, int64_t *stride)
+{
+    kiln_shape_strides(shape, stride);
+    if (order <= KILN_ORDER_ROWS)
+        return;
+    for (int64_t step = 1; order != 0; order >>= KILN_ORDER_BITS) {
+        unsigned d = order % (1U << KILN_ORDER_BITS) - 1;
+        stride[d] = step;
+        step *= shape->size[d];
+    }
+}
+
 kiln_status kiln_axis_resolve(const char *operation, int rank, int *axis)
 {
     if (*axis < -rank || *axis >= rank)

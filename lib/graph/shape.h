@@ -33,6 +33,14 @@ kiln_status kiln_shape_broadcast(const char *operation, kiln_shape *shape, const
 /* Row-major strides, in elements. */
 void kiln_shape_strides(const kiln_shape *shape, int64_t *stride);
 
+/* How an array without gaps lies in memory: a digit for each dimension longer than 1, which is its number
+ * plus 1, with the fastest in the lowest place. Or one of the two values here, which both lie in row-major
+ * order. */
+typedef uint32_t kiln_order;
+enum { KILN_ORDER_BITS = 4, KILN_ORDER_ANY = 0, KILN_ORDER_ROWS = 1 };
+
+void kiln_shape_strides_in(const kiln_shape *shape, kiln_order order, int64_t *stride);
+
 /* Turns a possibly negative axis into one of [0, rank). */
 kiln_status kiln_axis_resolve(const char *operation, int rank, int *axis);
 

@@ -162,7 +162,7 @@ static kiln_status bind(const kiln_custom *kernel, size_t count, const kiln_cust
         if (number_bits(&given[i], i, &bound->bits[i]) != KILN_OK)
             return kiln_failure_code();
     }
-    if (kiln_eval_nodes(arrays, together) != KILN_OK)
+    if (kiln_eval_in_rows(arrays, together) != KILN_OK)
         return kiln_failure_code();
     for (size_t i = 0; i < count; i++) {
         if (given[i].role == KILN_CUSTOM_VALUE)

@@ -102,7 +102,7 @@ static loan *export_stored(const kiln_node *node, uint64_t flags)
 static loan *export_array(const kiln_array *array)
 {
     kiln_node *node = kiln_handle_peek("to_dlpack", array);
-    if (!node || kiln_eval_nodes(1, &node) != KILN_OK)
+    if (!node || kiln_eval_in_rows(1, &node) != KILN_OK)
         return NULL;
     if (can_be_lent(node))
         return export_stored(node, KILN_DL_READ_ONLY);

@@ -71,7 +71,7 @@ kiln_array *kiln_contiguous(const kiln_array *array)
 kiln_status kiln_unshare(kiln_array **variable)
 {
     kiln_node *node = kiln_handle_peek("unshare", variable ? *variable : NULL);
-    if (!node || kiln_eval_nodes(1, &node) != KILN_OK)
+    if (!node || kiln_eval_in_rows(1, &node) != KILN_OK)
         return kiln_failure_code();
     const kiln_buffer *buffer = node->storage.buffer;
     if (node->references == 1 && buffer->references == 1 && !buffer->borrowed && node->storage.offset == 0 &&
@@ -127,7 +127,7 @@ kiln_memory kiln_memory_row_major(kiln_device *device, void *handle, kiln_dtype 
 kiln_status kiln_get_memory(const kiln_array *array, kiln_memory *memory)
 {
     kiln_node *node = kiln_handle_peek("get_memory", array);
-    if (!node || kiln_eval_nodes(1, &node) != KILN_OK)
+    if (!node || kiln_eval_in_rows(1, &node) != KILN_OK)
         return kiln_failure_code();
     if (!memory)
         return kiln_fail_null("get_memory");

@@ -1,4 +1,5 @@
-fusion_programs = tests/fusion/boxes tests/fusion/fusion tests/fusion/lanes tests/fusion/loops tests/fusion/rows
+fusion_programs = tests/fusion/boxes tests/fusion/fusion tests/fusion/lanes tests/fusion/loops \
+	tests/fusion/order tests/fusion/rows
 check_PROGRAMS += $(fusion_programs)
 TESTS += $(fusion_programs) tests/fusion/limits.sh
 EXTRA_DIST += tests/fusion/limits.sh
@@ -6,4 +7,5 @@ tests_fusion_boxes_LDADD = $(harness_libs)
 tests_fusion_fusion_LDADD = $(harness_libs)
 tests_fusion_lanes_LDADD = $(harness_libs)
 tests_fusion_loops_LDADD = $(harness_libs)
+tests_fusion_order_LDADD = $(harness_libs)
 tests_fusion_rows_LDADD = $(harness_libs)
