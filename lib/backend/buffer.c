@@ -9,10 +9,11 @@
 #include <stdlib.h>
 
 enum {
-    /* Up to 32 KiB, where the pool's lock would show in the time of a kernel. */
-    SHELF_CLASSES = (1 + 15 - KILN_COARSE_FROM) << KILN_COARSE_BITS,
-    /* Little enough that hundreds of threads hold no memory to speak of. */
-    SHELF_BYTES = 256 << 10
+    /* Up to 512 KiB. A kernel that fills more takes long enough for dozens of threads to share the pool's
+       lock. */
+    SHELF_CLASSES = KILN_COARSE_CLASSES + ((19 - KILN_FINE_FROM) << KILN_FINE_BITS),
+    /* The least that a block counts for, since a driver spends that much on one of any size. */
+    LEAST_CHARGE = 1024
 };
 
 /* Free blocks of one device. The pool counts them as used. */
@@ -25,6 +26,11 @@ typedef struct shelf {
 static _Thread_local shelf *own_shelf;
 static _Thread_local kiln_exit_hook thread_end;
 
+static size_t charge(const kiln_block *block)
+{
+    return block->buffer.bytes > LEAST_CHARGE ? block->buffer.bytes : LEAST_CHARGE;
+}
+
 static void clear_shelf(void)
 {
     shelf *own = own_shelf;
@@ -32,7 +38,7 @@ static void clear_shelf(void)
         while (own->blocks[i]) {
             kiln_block *block = own->blocks[i];
             own->blocks[i] = block->links[0].older;
-            own->bytes -= block->buffer.bytes;
+            own->bytes -= charge(block);
             kiln_pool_put(own->device->pool, block);
         }
     }
@@ -102,13 +108,13 @@ static __attribute__((noinline)) kiln_block *take_from_pool(kiln_device *device,
 static kiln_block *take_from_shelf(const kiln_device *device, size_t bytes)
 {
     shelf *own = own_shelf;
-    if (bytes > SHELF_BYTES || !own || own->device != device)
+    if (bytes > KILN_SHELF_BYTES || !own || own->device != device)
         return NULL;
     int index = kiln_size_class_of(bytes).index;
     kiln_block *block = index < SHELF_CLASSES ? own->blocks[index] : NULL;
     if (block) {
         own->blocks[index] = block->links[0].older;
-        own->bytes -= block->buffer.bytes;
+        own->bytes -= charge(block);
     }
     return block;
 }
@@ -172,13 +178,13 @@ static bool put_on_shelf(kiln_block *block)
     shelf *own = own_shelf;
     if (block->size_class >= SHELF_CLASSES)
         return false;
-    if (!own || own->device != block->buffer.device || own->bytes + block->buffer.bytes > SHELF_BYTES)
+    if (!own || own->device != block->buffer.device || own->bytes + charge(block) > KILN_SHELF_BYTES)
         own = renew_shelf(block->buffer.device);
     if (!own)
         return false;
     block->links[0].older = own->blocks[block->size_class];
     own->blocks[block->size_class] = block;
-    own->bytes += block->buffer.bytes;
+    own->bytes += charge(block);
     return true;
 }
 

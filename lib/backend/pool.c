@@ -70,6 +70,16 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(lock_all, unlock_all, unlock_all);
 }
 
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 kiln_pool *kiln_pool_new(kiln_device *device)
 {
     kiln_pool *pool = calloc(1, sizeof *pool);
@@ -80,8 +90,9 @@ kiln_pool *kiln_pool_new(kiln_device *device)
     uint64_t memory = device->info.memory_bytes ? device->info.memory_bytes : ASSUMED_MEMORY_BYTES;
     pthread_mutex_init(&pool->lock, NULL);
     pool->device = device;
-    pool->max_free = memory / FREE_DIVISOR;
-    pool->slack = device->info.kind == KILN_DEVICE_CPU ? HOST_SLACK_BYTES : memory / CARD_SLACK_DIVISOR;
+    pool->max_free = memory / FREE_DIVISOR - smaller(KILN_SHELF_BYTES, memory / FREE_DIVISOR / 2);
+    pool->slack = device->info.kind == KILN_DEVICE_CPU ? HOST_SLACK_BYTES - KILN_SHELF_BYTES
+                                                       : memory / CARD_SLACK_DIVISOR;
     pool->next = pools;
     pools = pool;
     return pool;
@@ -107,16 +118,6 @@ static void withdraw(kiln_pool *pool, kiln_block *block)
     unlink_from(&pool->all, BY_AGE, block);
     pool->usage.pooled_bytes -= block->buffer.bytes;
     pool->usage.pooled_buffers--;
-}
-
-static uint64_t larger(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
 }
 
 static void count_as_used(kiln_pool *pool, const kiln_block *block)

@@ -18,6 +18,10 @@ enum {
     KILN_NO_CLASS = -1
 };
 
+/* The free memory that each thread keeps for itself: about what a core caches. The pool's bounds leave room
+ * for one such shelf. */
+enum { KILN_SHELF_BYTES = 1 << 20 };
+
 typedef struct kiln_links {
     struct kiln_block *newer, *older;
 } kiln_links;

@@ -136,7 +136,7 @@ static kiln_status add_position(const char *operation, kiln_selection *selection
 kiln_status kiln_index_resolve(const char *operation, const kiln_shape *source, const kiln_index *index,
                                kiln_selection *selection)
 {
-    int uses[KILN_MAX_SUBSCRIPTS], axis = 0;
+    int uses[KILN_MAX_SUBSCRIPTS] = {0}, axis = 0;
     kiln_status status = measure(operation, source, index, uses);
     selection->shape = (kiln_shape){0};
     kiln_view_clear(&selection->view);
