@@ -11,11 +11,23 @@
 #define KILN_REST_PER_SECOND_LOST 16.0 /* so a stall after each rest costs a sixteenth */
 #define KILN_LONGEST_REST_SECONDS 0.5  /* so that a machine that has become idle is soon used again */
 
+/* Reading the clocks adds a third to the cost of a team. So after this many launches without a stall, only
+ * one in a few is watched. */
+enum { KILN_CALM_LAUNCHES = 1000, KILN_WATCH_ONE_IN = 16 };
+
 /* Starts as zeros. Threads share one, and the last to write is right enough. */
 typedef struct kiln_stalls {
     _Atomic double rest_until;
     atomic_bool stalled_before;
+    atomic_int calm; /* launches since the last stall, up to KILN_CALM_LAUNCHES */
 } kiln_stalls;
+
+/* `launch` counts the calling thread's teams. */
+static inline bool kiln_stalls_need_watching(kiln_stalls *stalls, unsigned launch)
+{
+    return launch % KILN_WATCH_ONE_IN == 0 ||
+           atomic_load_explicit(&stalls->calm, memory_order_relaxed) < KILN_CALM_LAUNCHES;
+}
 
 static inline bool kiln_stalls_forbid_team(kiln_stalls *stalls, double now)
 {
@@ -29,6 +41,9 @@ static inline void kiln_stalls_note(kiln_stalls *stalls, double lost, double now
     bool before = atomic_load_explicit(&stalls->stalled_before, memory_order_relaxed);
     if (stalled != before)
         atomic_store_explicit(&stalls->stalled_before, stalled, memory_order_relaxed);
+    int calm = atomic_load_explicit(&stalls->calm, memory_order_relaxed);
+    if (stalled || calm < KILN_CALM_LAUNCHES)
+        atomic_store_explicit(&stalls->calm, stalled ? 0 : calm + 1, memory_order_relaxed);
     double rest = lost * KILN_REST_PER_SECOND_LOST;
     if (stalled && before)
         atomic_store_explicit(&stalls->rest_until,

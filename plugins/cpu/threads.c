@@ -29,31 +29,48 @@ bool kiln_cpu_may_spread(void)
     return kiln_cpu.threads > 1 && !forked && !omp_in_parallel();
 }
 
-void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *context)
+/* Each thread starts on the group of its own number, whose data it is likely to have cached, and then takes
+ * what is left. */
+static void take_groups(int64_t groups, kiln_cpu_work *work, const void *context, _Atomic int64_t *taken)
 {
-    double start = groups > 1 && kiln_cpu_may_spread() ? omp_get_wtime() : 0;
-    if (kiln_stalls_forbid_team(&stalls, start)) {
-        for (int64_t group = 0; group < groups; group++)
-            work(context, group, 0);
-        return;
+    int worker = omp_get_thread_num(), team = omp_get_num_threads();
+    for (int64_t group = worker; group < groups;) {
+        work(context, group, worker);
+        if (groups <= team)
+            break;
+        group = team + atomic_fetch_add_explicit(taken, 1, memory_order_relaxed);
     }
-    /* The team is always whole, since libgomp ends the threads that a smaller one leaves out. Each starts on
-     * the group of its own number, whose data it is likely to have cached, and then takes what is left. */
-    int64_t taken = 0;
-    double busy = 0;
+}
+
+/* False if the machine is too busy for a team. It is always whole, since libgomp ends the threads that a
+ * smaller one leaves out. */
+static bool run_team(int64_t groups, kiln_cpu_work *work, const void *context)
+{
+    static _Thread_local unsigned launches;
+    _Atomic int64_t taken = 0;
+    if (!kiln_stalls_need_watching(&stalls, ++launches)) {
+#pragma omp parallel num_threads(kiln_cpu.threads)
+        take_groups(groups, work, context, &taken);
+        return true;
+    }
+    double start = omp_get_wtime(), busy = 0;
+    if (kiln_stalls_forbid_team(&stalls, start))
+        return false;
 #pragma omp parallel num_threads(kiln_cpu.threads) reduction(+ : busy)
     {
         double arrived = omp_get_wtime();
-        int worker = omp_get_thread_num();
-        int team = omp_get_num_threads();
-        for (int64_t group = worker; group < groups;) {
-            work(context, group, worker);
-            if (groups <= team)
-                break;
-            group = team + __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED);
-        }
+        take_groups(groups, work, context, &taken);
         busy = omp_get_wtime() - arrived;
     }
     double now = omp_get_wtime();
     kiln_stalls_note(&stalls, now - start - busy, now);
+    return true;
+}
+
+void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *context)
+{
+    if (groups > 1 && kiln_cpu_may_spread() && run_team(groups, work, context))
+        return;
+    for (int64_t group = 0; group < groups; group++)
+        work(context, group, 0);
 }

@@ -237,6 +237,16 @@ static void two_stalls_running_keep_work_on_one_thread_for_a_while(void **state)
     kiln_stalls_note(&stalls, 0, 101);
     kiln_stalls_note(&stalls, 60, 102);
     assert_false(kiln_stalls_forbid_team(&stalls, 102));
+
+    /* A calm machine is only sampled, and one stall ends that. */
+    for (int i = 0; i < 1000; i++) {
+        assert_true(kiln_stalls_need_watching(&stalls, 1));
+        kiln_stalls_note(&stalls, 0, 103);
+    }
+    assert_false(kiln_stalls_need_watching(&stalls, 1));
+    assert_true(kiln_stalls_need_watching(&stalls, 16));
+    kiln_stalls_note(&stalls, 0.004, 104);
+    assert_true(kiln_stalls_need_watching(&stalls, 1));
 }
 
 int main(void)
