@@ -7,14 +7,6 @@
 
 #define KILN_FFT_MAX_RANK 3
 
-/* What a plugin transforms with. The strings last as long as the process. */
-typedef struct kiln_fft_library {
-    const char *name; /* that of the guard's check, on a device with a driver */
-    const char *file; /* whose change voids the guard's verdict; may be NULL */
-    bool real;        /* it takes the two real kinds; otherwise the core makes them from complex ones */
-    bool scales;      /* it applies the job's scale; otherwise that is 1 */
-} kiln_fft_library;
-
 /* All that a plan depends on. It has no padding, and is compared as bytes. */
 typedef struct kiln_fft_form {
     int64_t batches;
@@ -32,9 +24,18 @@ typedef struct kiln_fft_job {
     void *input;
     void *output;
     void *plan;    /* used by one thread at a time */
-    void *scratch; /* of the size that the plan asked for */
+    void *scratch; /* of the size that the plan or the library asked for */
     double scale;
 } kiln_fft_job;
+
+/* What a plugin transforms with. The strings last as long as the process. */
+typedef struct kiln_fft_library {
+    const char *name; /* that of the guard's check, on a device with a driver */
+    const char *file; /* whose change voids the guard's verdict; may be NULL */
+    bool real;        /* it takes the two real kinds; otherwise the core makes them from complex ones */
+    bool scales;      /* it applies the job's scale; otherwise that is 1 */
+    size_t (*scratch_bytes)(const kiln_fft_job *job); /* NULL, or what a plugin without plans needs */
+} kiln_fft_library;
 
 /* The number of elements on the longer side of the whole batch. */
 static inline int64_t kiln_fft_points(const kiln_fft_form *form)

@@ -52,23 +52,26 @@ plugins_cpu_lib64_la_CFLAGS = $(cpu_level_cflags) -DKILN_VECTOR_BYTES=64 -mavx51
 endif
 
 # pocketfft, which the plugin loads on first use. Without debugging information it compiles in half the time.
-# At -O3 the loops that gather its lines become vector shuffles, which saves real transforms two fifths.
 # As C++17 it passes aligned_alloc odd sizes, which a program built with AddressSanitizer refuses.
 if WITH_POCKETFFT
-pocketfft_flags = $(AM_CXXFLAGS) -std=gnu++14 -fvisibility=hidden -fvisibility-inlines-hidden \
+pocketfft_flags = $(AM_CXXFLAGS) -std=gnu++14 -fvisibility=hidden -fvisibility-inlines-hidden -fno-strict-aliasing \
 	-DKILN_POCKETFFT_HEADER='<$(POCKETFFT_HEADER)>'
 pocketfft_ldflags = $(plugin_ldflags) -Wl,--version-script=$(srcdir)/plugins/cpu/pocketfft.map
 EXTRA_DIST += plugins/cpu/pocketfft.map
 plugin_LTLIBRARIES += plugins/kiln-pocketfft16.la
-plugins_kiln_pocketfft16_la_SOURCES = plugins/cpu/pocketfft.cpp
-plugins_kiln_pocketfft16_la_CXXFLAGS = $(pocketfft_flags)
+plugins_kiln_pocketfft16_la_SOURCES = plugins/cpu/pocketfft.cpp plugins/cpu/fft_lanes.h
+plugins_kiln_pocketfft16_la_CXXFLAGS = $(pocketfft_flags) -DKILN_VECTOR_BYTES=16
 plugins_kiln_pocketfft16_la_LDFLAGS = $(pocketfft_ldflags)
-$(plugins_kiln_pocketfft16_la_OBJECTS) $(plugins_kiln_pocketfft32_la_OBJECTS): override CXXFLAGS += -g0 -O3
+$(plugins_kiln_pocketfft16_la_OBJECTS) $(plugins_kiln_pocketfft32_la_OBJECTS) \
+	$(plugins_kiln_pocketfft64_la_OBJECTS): override CXXFLAGS += -g0
 if X86_64
-plugin_LTLIBRARIES += plugins/kiln-pocketfft32.la
+plugin_LTLIBRARIES += plugins/kiln-pocketfft32.la plugins/kiln-pocketfft64.la
 plugins_kiln_pocketfft32_la_SOURCES = plugins/cpu/pocketfft.cpp
-plugins_kiln_pocketfft32_la_CXXFLAGS = $(pocketfft_flags) -mavx2
+plugins_kiln_pocketfft32_la_CXXFLAGS = $(pocketfft_flags) -DKILN_VECTOR_BYTES=32 -mavx2
 plugins_kiln_pocketfft32_la_LDFLAGS = $(pocketfft_ldflags)
+plugins_kiln_pocketfft64_la_SOURCES = plugins/cpu/pocketfft.cpp
+plugins_kiln_pocketfft64_la_CXXFLAGS = $(pocketfft_flags) -DKILN_VECTOR_BYTES=64 -mavx512f -mavx512dq -mavx512vl
+plugins_kiln_pocketfft64_la_LDFLAGS = $(pocketfft_ldflags)
 endif
 endif
 endif

@@ -1,11 +1,12 @@
-/* Fourier transforms through pocketfft: one axis at a time, with its lines shared among Kiln's threads. A
- * line's bits do not depend on which lines it is transformed with. */
+/* Fourier transforms through pocketfft: one axis at a time, with its lines shared among Kiln's threads. The
+ * library has vectors only across lines, so a lone or a long line is transformed as a table of short ones. */
 #include "kernel/fft.h"
 #include "cpu.h"
 #include "pocketfft.h"
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -14,9 +15,13 @@
 enum {
     /* Points that take about twenty microseconds, which pays for a thread's wake-up. */
     LEAST_GROUP_POINTS = 8192,
-    /* Columns are shared out in whole vectors and cache lines. */
-    COLUMN_MULTIPLE = 8,
-    WIDEST_MODULE = 32
+    /* Fewer lines than this leave most lanes idle, and from this length on a table fills them. */
+    FEWEST_VECTOR_LINES = 4,
+    LEAST_TABLED_LENGTH = 256,
+    /* A vector of longer lines, and the library's copy of it, outgrow a core's cache. */
+    LONGEST_VECTOR_LINE = 8192,
+    /* The side of a table that has a vector's worth of lines. */
+    LEAST_TABLE_SIDE = 4
 };
 
 static bool (*pocketfft)(const kiln_fft_pass *pass);
@@ -28,12 +33,40 @@ static void load(void)
     Dl_info plugin;
     char path[PATH_MAX];
     const char *slash = dladdr(&pocketfft, &plugin) ? strrchr(plugin.dli_fname, '/') : NULL;
-    snprintf(path, sizeof path, "%.*s/kiln-pocketfft%d.so", slash ? (int)(slash - plugin.dli_fname) : 0,
-             slash ? plugin.dli_fname : "", kiln_cpu.isa->vector_bytes >= WIDEST_MODULE ? WIDEST_MODULE : 16);
+    snprintf(path, sizeof path, "%.*s/kiln-pocketfft%u.so", slash ? (int)(slash - plugin.dli_fname) : 0,
+             slash ? plugin.dli_fname : "", kiln_cpu.isa->vector_bytes);
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     pocketfft = module ? (bool (*)(const kiln_fft_pass *))dlsym(module, "kiln_pocketfft") : NULL;
     if (!pocketfft)
         snprintf(load_error, sizeof load_error, "%s", dlerror());
+}
+
+static bool is_real(const kiln_fft_form *form)
+{
+    return form->kind == KILN_FFT_REAL_FORWARD || form->kind == KILN_FFT_REAL_INVERSE;
+}
+
+/* The number of rows, if the last axis is better transformed as a table; otherwise 0. Real samples are read
+ * in pairs. */
+static int64_t table_height(const kiln_fft_form *form)
+{
+    int64_t length = form->length[form->rank - 1], count = is_real(form) ? length / 2 : length;
+    if (count < LEAST_TABLED_LENGTH || (is_real(form) && length % 2) ||
+        (count <= LONGEST_VECTOR_LINE && kiln_fft_points(form) >= FEWEST_VECTOR_LINES * length))
+        return 0;
+    for (int64_t height = (int64_t)sqrt((double)count); height >= LEAST_TABLE_SIDE; height--)
+        if (count % height == 0)
+            return height;
+    return 0;
+}
+
+/* A table's columns cannot be written as rows where they are read. */
+static size_t scratch_bytes(const kiln_fft_job *job)
+{
+    const kiln_fft_form *form = &job->form;
+    if ((job->input != job->output && form->kind != KILN_FFT_REAL_INVERSE) || !table_height(form))
+        return 0;
+    return (size_t)kiln_fft_points(form) * (form->dtype == KILN_C64 ? 4U : 8U) * (is_real(form) ? 1U : 2U);
 }
 
 kiln_status kiln_cpu_fft_library(void *device KILN_CPU_UNUSED, kiln_fft_library *library)
@@ -46,88 +79,106 @@ kiln_status kiln_cpu_fft_library(void *device KILN_CPU_UNUSED, kiln_fft_library 
             "pocketfft is missing (%s); install libpocketfft-dev, or on Debian 12 gemmi-dev, "
             "and build Kiln again",
             load_error);
-    *library = (kiln_fft_library){.name = "pocketfft", .real = true, .scales = true};
+    *library =
+        (kiln_fft_library){.name = "pocketfft", .real = true, .scales = true, .scratch_bytes = scratch_bytes};
     return KILN_OK;
 }
 
 typedef struct shared_pass {
-    kiln_fft_pass whole;
-    int64_t groups;
-    bool by_columns;
+    const kiln_fft_pass *whole;
     atomic_bool *failed;
 } shared_pass;
-
-static int64_t column_blocks(const kiln_fft_pass *pass)
-{
-    return (pass->inner + COLUMN_MULTIPLE - 1) / COLUMN_MULTIPLE;
-}
 
 static void run_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
     const shared_pass *shared = context;
-    kiln_fft_pass pass = shared->whole;
-    int64_t real = pass.single ? 4 : 8, units = shared->by_columns ? column_blocks(&pass) : pass.outer;
-    int64_t first = units * group / shared->groups, end = units * (group + 1) / shared->groups;
-    int64_t line = pass.length * pass.inner * 2 * real, half = (pass.length / 2 + 1) * 2 * real;
-    int64_t read = line, written = line;
-    if (shared->by_columns) {
-        read = written = real * 2 * COLUMN_MULTIPLE;
-        pass.columns = (end == units ? pass.inner : end * COLUMN_MULTIPLE) - first * COLUMN_MULTIPLE;
-    } else {
-        pass.outer = end - first;
-    }
-    if (pass.kind == KILN_FFT_REAL_FORWARD || pass.kind == KILN_FFT_REAL_INVERSE) {
-        read = pass.kind == KILN_FFT_REAL_FORWARD ? line / 2 : half;
-        written = pass.kind == KILN_FFT_REAL_FORWARD ? half : line / 2;
-    }
-    pass.input = (const char *)pass.input + first * read;
-    pass.output = (char *)pass.output + first * written;
+    kiln_fft_pass pass = *shared->whole;
+    pass.share = group;
     if (!pocketfft(&pass))
         *shared->failed = true;
 }
 
-static bool run_pass(const kiln_fft_job *job, int axis, kiln_fft_kind kind, const void *input, void *output)
+static bool run_pass(kiln_fft_pass *pass)
+{
+    int64_t worth = pass->outer * pass->length * pass->inner / LEAST_GROUP_POINTS;
+    bool lone = pass->outer * pass->inner == 1 && pass->step != KILN_STEP_PAIR;
+    pass->shares = worth < 1 || lone ? 1 : worth < kiln_cpu.threads ? worth : kiln_cpu.threads;
+    if (pass->shares == 1)
+        return pocketfft(pass);
+    atomic_bool failed = false;
+    kiln_cpu_run_groups(pass->shares, run_share, &(shared_pass){pass, &failed});
+    return !failed;
+}
+
+/* Each column becomes a row, and the columns of that table hold the frequencies in order. */
+static bool run_table(const kiln_fft_pass *lines, int64_t height, void *scratch)
+{
+    kiln_fft_pass first = *lines, second = *lines;
+    first.step = KILN_STEP_TURN;
+    first.length = second.inner = height;
+    first.inner = second.length = lines->length / height;
+    first.scale = 1;
+    if (lines->input == lines->output)
+        first.output = scratch;
+    second.step = KILN_STEP_COMPLEX;
+    second.input = first.output;
+    second.input_pitch = first.output_pitch;
+    return run_pass(&first) && run_pass(&second);
+}
+
+static bool run_real_table(const kiln_fft_pass *lines, int64_t height, void *scratch)
+{
+    kiln_fft_pass pairs = *lines;
+    pairs.step = KILN_STEP_PAIR;
+    pairs.length /= 2;
+    kiln_fft_pass table = pairs, *later = lines->forward ? &pairs : &table;
+    table.scale = 1;
+    later->input = lines->output;
+    later->input_pitch = lines->output_pitch;
+    return lines->forward ? run_table(&table, height, scratch) && run_pass(&pairs)
+                          : run_pass(&pairs) && run_table(&table, height, scratch);
+}
+
+static kiln_fft_pass pass_along(const kiln_fft_job *job, int axis)
 {
     const kiln_fft_form *form = &job->form;
-    bool halved = form->kind == KILN_FFT_REAL_FORWARD || form->kind == KILN_FFT_REAL_INVERSE;
-    kiln_fft_pass pass = {input,
-                          output,
-                          form->batches,
-                          form->length[axis],
-                          1,
-                          1,
-                          kind,
-                          form->dtype == KILN_C64,
-                          axis == form->rank - 1 ? job->scale : 1};
-    for (int other = 0; other < form->rank; other++)
-        if (other < axis)
-            pass.outer *= form->length[other];
-        else if (other > axis)
-            pass.inner *=
-                halved && other == form->rank - 1 ? form->length[other] / 2 + 1 : form->length[other];
-    pass.columns = pass.inner;
+    kiln_fft_pass pass = {.forward = form->kind == KILN_FFT_FORWARD || form->kind == KILN_FFT_REAL_FORWARD,
+                          .single = form->dtype == KILN_C64,
+                          .outer = form->batches,
+                          .length = form->length[axis],
+                          .inner = 1,
+                          .scale = 1};
+    for (int other = 0; other < axis; other++)
+        pass.outer *= form->length[other];
+    for (int other = axis + 1; other < form->rank; other++)
+        pass.inner *=
+            is_real(form) && other == form->rank - 1 ? form->length[other] / 2 + 1 : form->length[other];
+    pass.input = pass.output = form->kind == KILN_FFT_REAL_INVERSE ? job->input : job->output;
+    pass.input_pitch = pass.output_pitch = 2 * pass.length * pass.inner;
+    return pass;
+}
 
-    atomic_bool failed = false;
-    shared_pass shared = {pass, kiln_fft_points(form) / LEAST_GROUP_POINTS, column_blocks(&pass) > pass.outer,
-                          &failed};
-    int64_t most = shared.by_columns ? column_blocks(&pass) : pass.outer;
-    most = most < kiln_cpu.threads ? most : kiln_cpu.threads;
-    shared.groups = shared.groups < 1 ? 1 : shared.groups < most ? shared.groups : most;
-    kiln_cpu_run_groups(shared.groups, run_share, &shared);
-    return !failed;
+static bool run_last_axis(const kiln_fft_job *job)
+{
+    kiln_fft_pass pass = pass_along(job, (int)job->form.rank - 1);
+    int64_t height = table_height(&job->form), halved = pass.length / 2 * 2 + 2;
+    pass.input = job->input;
+    pass.output = job->output;
+    pass.scale = job->scale;
+    if (!is_real(&job->form))
+        return height ? run_table(&pass, height, job->scratch) : run_pass(&pass);
+    pass.step = KILN_STEP_REAL;
+    pass.input_pitch = pass.forward ? pass.length : halved;
+    pass.output_pitch = pass.forward ? halved : pass.length;
+    return height ? run_real_table(&pass, height, job->scratch) : run_pass(&pass);
 }
 
 kiln_status kiln_cpu_fft(void *device KILN_CPU_UNUSED, const kiln_fft_job *job)
 {
-    kiln_fft_kind kind = job->form.kind;
-    int last = (int)job->form.rank - 1;
-    bool to_real = kind == KILN_FFT_REAL_INVERSE,
-         forward = kind == KILN_FFT_FORWARD || kind == KILN_FFT_REAL_FORWARD;
-    void *spectrum = to_real ? job->input : job->output;
-    bool done = to_real || run_pass(job, last, kind, job->input, job->output);
-    for (int axis = last - 1; done && axis >= 0; axis--)
-        done = run_pass(job, axis, forward ? KILN_FFT_FORWARD : KILN_FFT_INVERSE, spectrum, spectrum);
-    if (done && to_real)
-        done = run_pass(job, last, kind, job->input, job->output);
-    return done ? KILN_OK : kiln_cpu_fail_memory();
+    bool to_real = job->form.kind == KILN_FFT_REAL_INVERSE, done = to_real || run_last_axis(job);
+    for (int axis = (int)job->form.rank - 2; done && axis >= 0; axis--) {
+        kiln_fft_pass pass = pass_along(job, axis);
+        done = run_pass(&pass);
+    }
+    return done && (!to_real || run_last_axis(job)) ? KILN_OK : kiln_cpu_fail_memory();
 }

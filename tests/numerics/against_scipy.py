@@ -91,6 +91,17 @@ class Fourier(Case):
                 wanted = function(wide(x), lengths or None, axes, norm)
                 self.near(call("fourier", x, kind, axes, lengths, scaling), wanted, result)
 
+    def test_lines_that_fill_vectors_in_every_way(self):
+        """Tables of all proportions, primes, and bundles of rows and columns with lanes left over."""
+        lengths = (128, 131, 256, 262, 512, 514, 516, 777, 1028, 1030, 4 * 1031, 6000, 16418, 16800, 3**9)
+        shapes = [(lines, 1, n) for n in lengths for lines in (1, 2, 5)]
+        shapes += itertools.product((1, 7, 35), (2, 9), (2, 3, 5, 8, 15, 16, 17, 19, 33, 64))
+        functions = enumerate((fft.fft2, fft.ifft2, fft.rfft2, fft.irfft2))
+        for (kind, function), bits, shape in itertools.product(functions, (4, 8), shapes):
+            x = draw(f"f{bits}" if kind == 2 else f"c{2 * bits}", *shape)
+            result = f"f{bits}" if kind == 3 else f"c{2 * bits}"
+            self.near(call("fourier", x, kind, (1, 2), shape[1:], 0), function(wide(x), shape[1:]), result, 8)
+
     def test_views_are_read_where_they_lie(self):
         x = draw("f4", 10, 12)
         for index in ((slice(2, None),), (slice(None, None, -2), slice(1, 8))):

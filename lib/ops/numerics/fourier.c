@@ -5,13 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum {
-    /* The host's library has vectors and threads only across lines, and needs this many to fill a vector. */
-    FEWEST_VECTOR_LINES = 8,
-    /* From this length on, that repays the passes which make many lines of one. */
-    LEAST_TABLED_LENGTH = 1 << 15
-};
-
 /* A transform over the last `rank` axes. */
 typedef struct transform {
     const char *operation;
@@ -79,7 +72,7 @@ static kiln_array *call_library(const transform *t, const kiln_array *x)
         job.output = output->storage.buffer->memory;
         if (job.form.rank == 0)
             job.scale = 1;
-        else if (kiln_fft_run(input->device, &job) != KILN_OK)
+        else if (kiln_fft_run(input->device, &t->library, &job) != KILN_OK)
             result = NULL;
     }
     kiln_node_release(input);
@@ -118,49 +111,12 @@ static kiln_array *real_through_complex(const transform *t, const kiln_array *x)
     return kiln_real(call_library(&whole, kiln_concatenate(KILN_ARRAYS(x, reflected(t, negative)), -1)));
 }
 
-/* The number of rows, if a transform is better made as those of a table's columns and rows; otherwise 0. */
-static int64_t table_height(const transform *t, const kiln_array *x)
-{
-    int64_t n = t->last_length;
-    if (t->rank > 1 || is_real_kind(t->kind) || n < LEAST_TABLED_LENGTH ||
-        kiln_size(x) / n >= FEWEST_VECTOR_LINES || !kiln_device_of(x)->info.host_memory)
-        return 0;
-    for (int64_t height = (int64_t)sqrt((double)n); height >= FEWEST_VECTOR_LINES; height--)
-        if (n % height == 0)
-            return height;
-    return 0;
-}
-
-/* Cooley and Tukey's step: the columns are transformed, each element is turned, and the rows are transformed.
- */
-static kiln_array *as_table(const transform *t, const kiln_array *x, int64_t height)
-{
-    int64_t n = t->last_length;
-    transform columns = *t, rows = *t;
-    columns.last_length = height;
-    columns.scale = 1;
-    rows.last_length = n / height;
-    kiln_scope *scope = kiln_scope_open();
-    kiln_array *table = kiln_reshape(x, KILN_SHAPE(kiln_size(x) / n, height, n / height));
-    table = kiln_swap_axes(call_library(&columns, kiln_swap_axes(table, 1, 2)), 1, 2);
-    kiln_array *steps = kiln_mul(kiln_cast(kiln_positions_along(table, 1), KILN_F64),
-                                 kiln_cast(kiln_positions_along(table, 2), KILN_F64));
-    kiln_array *angle = kiln_mul(kiln_where(kiln_greater(steps, n / 2), kiln_sub(steps, n), steps),
-                                 (t->kind == KILN_FFT_FORWARD ? -2 * M_PI : 2 * M_PI) / (double)n);
-    kiln_array *turn = kiln_cast(kiln_complex(kiln_cos(angle), kiln_sin(angle)), kiln_dtype_of(x));
-    table = kiln_scope_return(scope, call_library(&rows, kiln_mul(table, turn)));
-    return kiln_reshape(kiln_contiguous(kiln_swap_axes(table, 1, 2)), kiln_shape_of(x));
-}
-
 static kiln_array *transform_few_axes(const transform *t, const kiln_array *x)
 {
     if (!x)
         return NULL;
     if (is_real_kind(t->kind) && (!t->library.real || t->last_length == 1))
         return real_through_complex(t, x);
-    int64_t height = table_height(t, x);
-    if (height > 0)
-        return as_table(t, x, height);
     bool on_host = kiln_device_of(x)->info.host_memory;
     return call_library(t, t->kind == KILN_FFT_REAL_INVERSE && !on_host ? made_symmetric(t, x) : x);
 }
@@ -175,12 +131,14 @@ static kiln_array *transform_further_axes(const transform *t, kiln_array *x)
     return x;
 }
 
-static kiln_array *transform_last_axes(const transform *t, kiln_array *x)
+static kiln_array *transform_last_axes(const transform *t, const kiln_array *x)
 {
+    if (t->rank <= KILN_FFT_MAX_RANK)
+        return transform_few_axes(t, x);
     transform few = *t;
-    few.rank = (int)kiln_lesser(t->rank, KILN_FFT_MAX_RANK);
+    few.rank = KILN_FFT_MAX_RANK;
     if (t->kind == KILN_FFT_REAL_INVERSE)
-        return transform_few_axes(&few, transform_further_axes(t, x));
+        return transform_few_axes(&few, transform_further_axes(t, kiln_share(x)));
     return transform_further_axes(t, transform_few_axes(&few, x));
 }
 
@@ -233,11 +191,17 @@ static kiln_array *transform_axes(transform *t, const kiln_array *array, kiln_ax
         back.axis[order.axis[i]] = i;
     if (!is_real_kind(t->kind))
         t->last_length = shape->size[order.axis[order.count - 1]];
-    kiln_dtype dtype = complex_type(kiln_dtype_of(array));
-    kiln_array *x = kiln_cast(device == home ? array : kiln_to_device(array, device),
-                              t->kind == KILN_FFT_REAL_FORWARD ? kiln_dtype_part(dtype) : dtype);
-    x = transform_last_axes(t, kiln_permute(kiln_reframe(x, NULL, *shape, KILN_PAD_ZERO), order));
-    return kiln_permute(device == home ? x : kiln_to_device(x, home), back);
+    const kiln_node *node = kiln_handle_peek(t->operation, array);
+    kiln_dtype dtype = complex_type(node->dtype);
+    dtype = t->kind == KILN_FFT_REAL_FORWARD ? kiln_dtype_part(dtype) : dtype;
+    bool moves = order.axis[order.count - axes.count] != order.count - axes.count ||
+                 order.axis[order.count - 1] != order.count - 1;
+    const kiln_array *x = device == home ? array : kiln_to_device(array, device);
+    x = dtype == node->dtype ? x : kiln_cast(x, dtype);
+    x = kiln_shape_equal(shape, &node->shape) ? x : kiln_reframe(x, NULL, *shape, KILN_PAD_ZERO);
+    kiln_array *result = transform_last_axes(t, moves ? kiln_permute(x, order) : x);
+    result = device == home ? result : kiln_to_device(result, home);
+    return moves ? kiln_permute(result, back) : result;
 }
 
 kiln_array *kiln_fourier(const kiln_array *array, kiln_fft_kind kind, kiln_axes axes, kiln_shape lengths,

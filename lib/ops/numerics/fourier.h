@@ -13,6 +13,6 @@ kiln_device *kiln_fft_device(const char *operation, kiln_device *device, kiln_ff
 bool kiln_fft_is_available(kiln_device *device);
 
 /* Queues the job, with a plan from the cache and scratch from the pool. */
-kiln_status kiln_fft_run(kiln_device *device, kiln_fft_job *job);
+kiln_status kiln_fft_run(kiln_device *device, const kiln_fft_library *library, kiln_fft_job *job);
 
 #endif

@@ -35,6 +35,7 @@ kiln_device *kiln_fft_device(const char *operation, kiln_device *device, kiln_ff
         device = kiln_host_for(operation, device);
     if (!device || kiln_device_check(device) != KILN_OK)
         return NULL;
+    *library = (kiln_fft_library){0};
     if (device->plugin->fft_library(device->state, library) != KILN_OK ||
         kiln_library_prove(device, library->name, (const char *[]){library->file, NULL}) != KILN_OK)
         return KILN_REFUSE(kiln_failure_code(), "%s: %s", operation, kiln_failure_message());
@@ -109,18 +110,26 @@ static plan *make_plan(kiln_device *device, const kiln_fft_form *form)
     return NULL;
 }
 
-kiln_status kiln_fft_run(kiln_device *device, kiln_fft_job *job)
+static kiln_status submit(kiln_device *device, kiln_fft_job *job, size_t scratch_bytes)
 {
-    if (!device->plugin->fft_plan)
-        return device->plugin->fft(device->state, job);
-    plan *taken = take_cached(device, &job->form);
-    if (!taken && !(taken = make_plan(device, &job->form)))
-        return kiln_failure_code();
-    kiln_buffer *scratch = kiln_buffer_new(device, taken->scratch_bytes);
-    job->plan = taken->handle;
+    kiln_buffer *scratch = kiln_buffer_new(device, scratch_bytes);
     job->scratch = scratch ? scratch->memory : NULL;
     kiln_status status = scratch ? device->plugin->fft(device->state, job) : kiln_failure_code();
     kiln_buffer_release(scratch);
+    return status;
+}
+
+kiln_status kiln_fft_run(kiln_device *device, const kiln_fft_library *library, kiln_fft_job *job)
+{
+    if (!device->plugin->fft_plan) {
+        size_t bytes = library->scratch_bytes ? library->scratch_bytes(job) : 0;
+        return bytes ? submit(device, job, bytes) : device->plugin->fft(device->state, job);
+    }
+    plan *taken = take_cached(device, &job->form);
+    if (!taken && !(taken = make_plan(device, &job->form)))
+        return kiln_failure_code();
+    job->plan = taken->handle;
+    kiln_status status = submit(device, job, taken->scratch_bytes);
     put_back(taken);
     return status;
 }
