@@ -42,6 +42,9 @@ typedef struct kiln_scan_block {
     kiln_cell carry; /* all that comes before it in its row */
     kiln_cell total; /* set to its own total, since its last head */
     bool restarts;   /* set to whether it has a head */
+    /* NULL, or a block whose total is found while this one is written. Both are whole vectors of one length,
+     * with no heads, and the operation is not a product. */
+    struct kiln_scan_block *partner;
 } kiln_scan_block;
 
 /* The widest strip of columns that one call scans: its totals stay in the first-level cache. */

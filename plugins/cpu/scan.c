@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    /* A block is read twice, and stays in the second-level cache meanwhile, together with the next. */
+    /* A block is read twice, and stays in the second-level cache meanwhile, together with the next two. */
     BLOCK_BYTES = 64 << 10,
     /* Work for one thread that makes up for waking it. */
     TASK_BYTES = 256 << 10,
@@ -85,29 +85,49 @@ static const published *wait_for(const published *entry)
     return entry;
 }
 
-/* Blocks are taken in order, and a block's total is published before its thread waits for any other. So a
- * thread waits only for work that is under way. */
+static bool is_whole(const scan *work, int64_t number)
+{
+    return (number + 1) * work->block_length <= work->job->extents.length;
+}
+
+/* `known` is the block, if its total has been found already. */
+static void publish(const scan *work, int64_t number, const kiln_scan_block *known)
+{
+    if (number >= work->blocks)
+        return;
+    kiln_scan_block block = known ? *known : block_at(work, work->row, number);
+    if (!known)
+        work->loops->combining->scan_block(work->job, &block);
+    work->board[number].total = block.total;
+    work->board[number].restarts = block.restarts;
+    atomic_store_explicit(&work->board[number].ready, true, memory_order_release);
+}
+
+/* A thread has three blocks in hand, so that memory never waits for arithmetic: it writes the first while it
+ * totals the second and fetches the third. Blocks are taken in order, and a thread waits only for totals that
+ * come before all of its own, so the earliest block can always go on. */
 static void scan_shared_row(const void *context, int64_t task KILN_CPU_UNUSED, int worker KILN_CPU_UNUSED)
 {
     const scan *work = context;
+    const bool pairs = !work->job->heads && work->job->op != KILN_OP_MULTIPLY;
     kiln_cell carry = work->neutral;
-    int64_t carried = 0;
-    for (int64_t number = atomic_fetch_add(work->tickets, 1), next; number < work->blocks; number = next) {
-        kiln_scan_block block = block_at(work, work->row, number);
-        work->loops->combining->scan_block(work->job, &block);
-        work->board[number].total = block.total;
-        work->board[number].restarts = block.restarts;
-        atomic_store_explicit(&work->board[number].ready, true, memory_order_release);
+    int64_t carried = 0, number = atomic_fetch_add(work->tickets, 1);
+    publish(work, number, NULL);
+    for (int64_t next = atomic_fetch_add(work->tickets, 1), far; number < work->blocks;
+         number = next, next = far) {
         for (; carried < number; carried++) {
             const published *earlier = wait_for(&work->board[carried]);
             carry_on(work, &carry, earlier->total, earlier->restarts);
         }
-        next = atomic_fetch_add(work->tickets, 1);
-        block.ahead = next + 1 < work->blocks ? (next - number) * work->block_length : 0;
+        far = atomic_fetch_add(work->tickets, 1);
+        kiln_scan_block block = block_at(work, work->row, number), partner = block_at(work, work->row, next);
+        block.ahead = is_whole(work, far) ? (far - number) * work->block_length : 0;
+        block.partner = pairs && is_whole(work, next) ? &partner : NULL;
         block.carry = carry;
         block.writes = true;
         block.streams = work->streams;
         work->loops->combining->scan_block(work->job, &block);
+        publish(work, next, block.partner);
     }
 }
 

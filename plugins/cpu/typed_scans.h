@@ -52,19 +52,26 @@ INLINE TYPED(sums) TYPED(scan_lanes)(kiln_op op, TYPED(sums) x, TYPED(sums) noth
     return x;
 }
 
+/* `running` with the last lane of `own`. */
+INLINE TYPED(sums) TYPED(run_on)(kiln_op op, TYPED(sums) running, TYPED(sums) own)
+{
+    return TYPED(combine_lanes)(op, running, SHUFFLE(own, own, (TYPED(lanes)){0} + (LANES - 1)));
+}
+
 /* Scans the whole vectors of a block, and returns their total. Nothing is written if `out` is NULL. */
 INLINE V TYPED(scan_vectors)(kiln_op op, const V *in, V *out, const kiln_scan_block *block, V neutral,
-                             V carry, bool exclusive)
+                             V carry, bool exclusive, kiln_scan_block *partner)
 {
     const TYPED(lanes) lane = LANE_NUMBERS(TYPED(lanes));
     const int64_t count = block->count, ahead = block->ahead;
     const bool streams = block->streams && (uintptr_t)out % KILN_VECTOR_BYTES == 0;
     const TYPED(sums) nothing = TYPED(in_each_lane)(neutral), carried = TYPED(in_each_lane)(carry);
-    TYPED(sums) running = nothing;
+    const V *other = partner ? in + (partner->first - block->first) : NULL;
+    TYPED(sums) running = nothing, other_total = nothing;
     for (int64_t i = 0; i + LANES <= count; i += LANES) {
         TYPED(sums) own = TYPED(scan_lanes)(op, *(const TYPED(sums) *)(in + i), nothing);
         if (out) {
-            __builtin_prefetch(in + i + ahead, 0, 2);
+            __builtin_prefetch(in + i + ahead);
             TYPED(sums) sums = TYPED(combine_lanes)(op, running, own);
             sums = TYPED(combine_lanes)(op, carried,
                                         exclusive ? SHUFFLE(running, sums, lane + (LANES - 1)) : sums);
@@ -73,8 +80,13 @@ INLINE V TYPED(scan_vectors)(kiln_op op, const V *in, V *out, const kiln_scan_bl
             else
                 *(TYPED(sums) *)(out + i) = sums;
         }
-        running = TYPED(combine_lanes)(op, running, SHUFFLE(own, own, (TYPED(lanes)){0} + (LANES - 1)));
+        running = TYPED(run_on)(op, running, own);
+        if (partner)
+            other_total = TYPED(run_on)(op, other_total,
+                                        TYPED(scan_lanes)(op, *(const TYPED(sums) *)(other + i), nothing));
     }
+    if (partner)
+        memcpy(&partner->total, &(V){other_total[0]}, sizeof(V));
     if (streams)
         FINISH_STREAMING();
     return running[0];
@@ -96,8 +108,9 @@ INLINE void TYPED(scan_rows)(kiln_op op, const kiln_scan_job *job, kiln_scan_blo
         memcpy(&carry, &block->carry, sizeof carry);
         running = neutral;
         if (op != KILN_OP_MULTIPLY && !heads && count >= LANES) {
-            running = writes ? TYPED(scan_vectors)(op, in, out, block, neutral, carry, exclusive)
-                             : TYPED(scan_vectors)(op, in, NULL, block, neutral, carry, false);
+            running = writes
+                          ? TYPED(scan_vectors)(op, in, out, block, neutral, carry, exclusive, block->partner)
+                          : TYPED(scan_vectors)(op, in, NULL, block, neutral, carry, false, NULL);
             i = count - count % LANES;
         }
         for (; i < count; i++) {
