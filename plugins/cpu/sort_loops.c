@@ -19,8 +19,8 @@
 enum {
     /* Vectors that the network sorts at once: as many as x86-64 has registers of that width. */
     NETWORK_VECTORS = KILN_VECTOR_BYTES == 64 ? 32 : 16,
-    /* Vectors that a partition reads between two choices of a side, which the processor cannot predict. */
-    PARTITION_VECTORS = 4,
+    /* Vectors that a partition reads between two choices of a side: two such lots fill half the registers. */
+    PARTITION_VECTORS = NETWORK_VECTORS / 4,
     /* A range of this many ranks is worth a pivot from a larger sample. */
     LARGE_RANGE = 8192,
     /* Levels beyond twice the logarithm of the count, after which the samples are taken to be misleading. */

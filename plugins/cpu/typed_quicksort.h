@@ -3,6 +3,7 @@
 
 typedef R SIZED(vector) __attribute__((vector_size(KILN_VECTOR_BYTES), aligned(sizeof(R))));
 #define VECTOR SIZED(vector)
+#define LANE_SET __typeof__(PASTE(SIZED(_mm512_cmpgt_epi), _mask)((__m512i){0}, (__m512i){0}))
 #define HIGHEST PASTE(PASTE(INT, WIDTH), _MAX)
 
 /* Leaves the lesser of each pair of lanes in `*low` and the greater in `*high`. */
@@ -129,6 +130,13 @@ ALWAYS void SIZED(split_one)(SIZED(gap) * gap, R rank, R pivot)
     gap->right -= rank > pivot;
 }
 
+#if KILN_VECTOR_BYTES == 64
+ALWAYS LANE_SET SIZED(lanes_above)(VECTOR v, R pivot)
+{
+    return PASTE(SIZED(_mm512_cmpgt_epi), _mask)((__m512i)v, (__m512i)((VECTOR){0} + pivot));
+}
+#endif
+
 /* Writes each lane to its side. It may scribble on a vector's length at each end of the gap. */
 ALWAYS void SIZED(split)(SIZED(gap) * gap, VECTOR v, R pivot)
 {
@@ -136,65 +144,92 @@ ALWAYS void SIZED(split)(SIZED(gap) * gap, VECTOR v, R pivot)
     UNROLLED for (int i = 0; i < LANES; i++) SIZED(split_one)(gap, v[i], pivot);
 #else
 #if KILN_VECTOR_BYTES == 64
-    unsigned above = PASTE(SIZED(_mm512_cmpgt_epi), _mask)((__m512i)v, (__m512i)((VECTOR){0} + pivot));
+    LANE_SET above = SIZED(lanes_above)(v, pivot);
     int64_t high = __builtin_popcount(above);
 #else
     unsigned above = (unsigned)_mm256_movemask_ps((__m256)(v > pivot));
     int64_t high = __builtin_popcount(above) * 32 / WIDTH;
 #endif
 #if LANES == 16
-    *(VECTOR *)gap->left = (VECTOR)_mm512_maskz_compress_epi32((__mmask16)~above, (__m512i)v);
-    _mm512_mask_storeu_epi32(gap->right - high, (__mmask16)((1u << high) - 1),
-                             _mm512_maskz_compress_epi32((__mmask16)above, (__m512i)v));
-#else
-    __m128i lanes = _mm_loadl_epi64((const __m128i *)&kiln_lane_orders[above]);
-#if KILN_VECTOR_BYTES == 64
+    const VECTOR higher = (VECTOR)_mm512_mask_compress_epi32((__m512i)v, above, (__m512i)v);
+    v = (VECTOR)_mm512_mask_compress_epi32((__m512i)SHUFFLE(higher, higher, LANES - 1 - LANE_NUMBERS(VECTOR)),
+                                           _knot_mask16(above), (__m512i)v);
+#elif KILN_VECTOR_BYTES == 64
+    const __m128i lanes = _mm_loadl_epi64((const __m128i *)&kiln_lane_orders[above]);
     v = (VECTOR)_mm512_permutexvar_epi64(_mm512_cvtepu8_epi64(lanes), (__m512i)v);
 #else
+    const __m128i lanes = _mm_loadl_epi64((const __m128i *)&kiln_lane_orders[above]);
     v = (VECTOR)_mm256_permutevar8x32_epi32((__m256i)v, _mm256_cvtepu8_epi32(lanes));
 #endif
     *(VECTOR *)gap->left = v;
     *(VECTOR *)(gap->right - LANES) = v;
-#endif
     gap->left += LANES - high;
     gap->right -= high;
 #endif
 }
 
-/* Works in place: a stretch from each end is set aside, and the next is always read from the side with less
- * room. */
+/* Splits ranks that lie outside the gap and fill it. A whole vector can be read at their end. */
+ALWAYS void SIZED(split_last)(SIZED(gap) * gap, const R *ranks, int64_t count, R pivot)
+{
+    int64_t whole = count - count % LANES;
+#if KILN_VECTOR_BYTES == 64
+    const __m512i v = _mm512_loadu_si512(ranks + whole);
+    const unsigned present = (1U << count % LANES) - 1,
+                   above = SIZED(lanes_above)((VECTOR)v, pivot) & present;
+    const int high = __builtin_popcount(above), low = __builtin_popcount(present) - high;
+    gap->right -= high;
+    SIZED(_mm512_mask_storeu_epi)
+    (gap->left, (LANE_SET)((1U << low) - 1), SIZED(_mm512_maskz_compress_epi)((LANE_SET)~above, v));
+    SIZED(_mm512_mask_storeu_epi)
+    (gap->right, (LANE_SET)((1U << high) - 1), SIZED(_mm512_maskz_compress_epi)((LANE_SET)above, v));
+    gap->left += low;
+#else
+    while (count > whole)
+        SIZED(split_one)(gap, ranks[--count], pivot);
+#endif
+    for (int64_t i = 0; i < whole; i += LANES)
+        SIZED(split)(gap, *(const VECTOR *)(ranks + i), pivot);
+}
+
+/* Works in place: a stretch from each end is taken out, and the next is always read from the side with less
+ * room. No processor can predict that side, so it is chosen without a branch, a stretch ahead. */
 __attribute__((noinline)) static int64_t SIZED(partition)(void *ranks, int64_t count, int64_t wide_pivot)
 {
-    enum { STRETCH = PARTITION_VECTORS * LANES };
+    enum { STRETCH = PARTITION_VECTORS * LANES, LINE = KILN_CPU_ALIGNMENT / sizeof(R), AHEAD = 16 * LINE };
     const R pivot = (R)wide_pivot;
     SIZED(gap) gap = {ranks, (R *)ranks + count};
-    R aside[3 * STRETCH];
+    _Alignas(KILN_VECTOR_BYTES) R aside[2 * STRETCH + LANES];
     int64_t held = count;
     if (count < 2 * STRETCH) {
         memcpy(aside, ranks, (size_t)count * sizeof(R));
     } else {
         const R *first = gap.left + STRETCH, *end = gap.right - STRETCH;
-        memcpy(aside, gap.left, STRETCH * sizeof(R));
-        memcpy(aside + STRETCH, end, STRETCH * sizeof(R));
-        while (end - first >= STRETCH) {
-            const R *from;
-            if (first - gap.left <= STRETCH) {
-                from = first;
-                first += STRETCH;
-            } else {
-                from = end -= STRETCH;
-            }
-            VECTOR v[PARTITION_VECTORS];
-            UNROLLED for (int i = 0; i < PARTITION_VECTORS; i++) v[i] = ((const VECTOR *)from)[i];
-            UNROLLED for (int i = 0; i < PARTITION_VECTORS; i++) SIZED(split)(&gap, v[i], pivot);
+        VECTOR v[PARTITION_VECTORS], next[PARTITION_VECTORS];
+        UNROLLED for (int i = 0; i < PARTITION_VECTORS; i++)
+        {
+            v[i] = ((const VECTOR *)ranks)[i];
+            ((VECTOR *)aside)[i] = ((const VECTOR *)end)[i];
         }
-        memcpy(aside + 2 * STRETCH, first, STRETCH * sizeof(R));
-        held = 2 * STRETCH + (end - first);
+        for (int64_t turns = count / STRETCH - 2; turns > 0; turns--) {
+            const int64_t on_left = -(int64_t)(first - gap.left <= STRETCH);
+            end -= ~on_left & STRETCH;
+            const R *from = end + (on_left & (first - end));
+            first += on_left & STRETCH;
+            const R *later = from + ((on_left & 2 * AHEAD) - AHEAD);
+            UNROLLED for (int i = 0; i < PARTITION_VECTORS; i++) next[i] = ((const VECTOR *)from)[i];
+            UNROLLED for (int i = 0; i < STRETCH; i += LINE) __builtin_prefetch(later + i);
+            UNROLLED for (int i = 0; i < PARTITION_VECTORS; i++)
+            {
+                SIZED(split)(&gap, v[i], pivot);
+                v[i] = next[i];
+            }
+        }
+        UNROLLED for (int i = 0; i < PARTITION_VECTORS; i++)((VECTOR *)aside)[PARTITION_VECTORS + i] =
+            ((const VECTOR *)first)[i];
+        held = STRETCH + (end - first);
+        UNROLLED for (int i = 0; i < PARTITION_VECTORS; i++) SIZED(split)(&gap, v[i], pivot);
     }
-    while (held % LANES)
-        SIZED(split_one)(&gap, aside[--held], pivot);
-    for (int64_t i = 0; i < held; i += LANES)
-        SIZED(split)(&gap, *(const VECTOR *)(aside + i), pivot);
+    SIZED(split_last)(&gap, aside, held, pivot);
     return gap.left - (R *)ranks;
 }
 
@@ -238,5 +273,6 @@ static void SIZED(sort)(const kiln_sort_range *range)
         SIZED(sort_levels)(*range, 2 * (64 - __builtin_clzll((uint64_t)range->count)) + SPARE_LEVELS);
 }
 
+#undef LANE_SET
 #undef VECTOR
 #undef HIGHEST
