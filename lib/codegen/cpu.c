@@ -222,8 +222,7 @@ void kiln_emit_cpu(kiln_emitter *e)
     kiln_emit_line(e, "const i32 streaming = (i32)WORD(%d);", kiln_kernel_word(kernel, KILN_WORD_STREAM));
     for (int s = 0; s < kernel->step_count; s++)
         if (kiln_step_recalls(e, s))
-            kiln_emit_line(e, "blocks_%s blocks%d; blocks%d.first = 1;", kiln_emit_vector(e, KILN_U64).text,
-                           s, s);
+            kiln_emit_line(e, "philox_blocks blocks%d; blocks%d.first = NO_BLOCKS;", s, s);
     kiln_emit_outer(e);
     open_tiles(e);
     if (kernel->passes == 0)

@@ -23,14 +23,6 @@ typedef struct section {
 /* One for each size of element. */
 enum { SECTIONS = 4 };
 
-/* The section with the kernel's number of lanes, or else the first free one. */
-static section *section_of(section *sections, const kiln_kernel *kernel)
-{
-    while (sections->lanes && sections->lanes != kernel->lanes)
-        sections++;
-    return sections;
-}
-
 kiln_name kiln_generated_name(int index)
 {
     kiln_name name;
@@ -45,6 +37,24 @@ static kiln_dtype mask_type(const kiln_device_info *device, int lanes)
     return device->schedule == KILN_SCHEDULE_CPU ? of_size[(int)device->vector_bytes / lanes] : KILN_I32;
 }
 
+/* The section with that number of lanes, or else the first free one. */
+static section *section_of(section *sections, const kiln_device_info *device, int lanes)
+{
+    while (sections->lanes && sections->lanes != lanes)
+        sections++;
+    sections->lanes = lanes;
+    sections->mask = mask_type(device, lanes);
+    return sections;
+}
+
+static bool draws(const kiln_kernel *kernel)
+{
+    for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
+        if (step->kind == KILN_STEP_APPLY && step->op >= KILN_OP_PHILOX_1 && step->op <= KILN_OP_PHILOX_BACK)
+            return true;
+    return false;
+}
+
 static void survey(section *used, const kiln_kernel *kernel)
 {
     for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
@@ -56,8 +66,8 @@ static void survey(section *used, const kiln_kernel *kernel)
             continue;
         kiln_dtype type = kernel->steps[step->in[step->kind == KILN_STEP_APPLY ? step->inputs - 1 : 0]].type;
         used->ops[type == KILN_BOOL ? used->mask : type][step->op] = true;
-        used->draws |= step->op >= KILN_OP_PHILOX_1 && step->op <= KILN_OP_PHILOX_BACK;
     }
+    used->draws |= draws(kernel);
 }
 
 static void write_operation(kiln_text *text, kiln_op op, kiln_dtype type, int lanes)
@@ -160,17 +170,18 @@ char *kiln_generate(const kiln_device_info *device, const kiln_kernel *const *ke
     kiln_text_print(&text, "#define GPU_SCHEDULE %d\n#define VECTOR_BYTES %u\n%s%s",
                     device->schedule == KILN_SCHEDULE_GPU, device->vector_bytes, dialects[device->dialect],
                     kiln_source_vocabulary);
-    for (int k = 0; k < count; k++) {
-        section *used = section_of(sections, kernels[k]);
-        used->lanes = kernels[k]->lanes;
-        used->mask = mask_type(device, used->lanes);
-        survey(used, kernels[k]);
-    }
+    /* A CPU draws in lanes of 64 bits, whatever the kernel's are, so their section comes first. */
+    for (int k = 0; k < count; k++)
+        if (device->schedule == KILN_SCHEDULE_CPU && draws(kernels[k]))
+            section_of(sections, device, (int)device->vector_bytes / 8)->draws = sections->types[KILN_U64] =
+                true;
+    for (int k = 0; k < count; k++)
+        survey(section_of(sections, device, kernels[k]->lanes), kernels[k]);
     for (int i = 0; i < SECTIONS && sections[i].lanes; i++)
         write_section(&text, device, &sections[i]);
     *own_part = text.length;
     for (int k = 0; k < count; k++) {
-        enter_section(&text, section_of(sections, kernels[k]));
+        enter_section(&text, section_of(sections, device, kernels[k]->lanes));
         write_kernel(&text, device, kernels[k], k);
     }
     return kiln_text_take(&text);

@@ -21,15 +21,30 @@ static kiln_phrase apply(const kiln_emitter *e, const kiln_step *step)
     return kiln_phrase_of("%s)", call.text);
 }
 
-/* The POSITION that a draw of part of a block is for, if its lanes count up in one stream; or NULL. */
+/* The draw of part of a block that a step gives, or NULL. One of up to 4 bytes is given by the step that cuts
+ * it down from 64 bits. */
+static const kiln_step *draw_of(const kiln_kernel *kernel, const kiln_step *step)
+{
+    if (step->kind == KILN_STEP_APPLY)
+        return step->op == KILN_OP_PHILOX_8 ? step : NULL;
+    if (step->kind != KILN_STEP_CONVERT || !kiln_dtype_is(step->type, KILN_CLASS_INTEGER))
+        return NULL;
+    const kiln_step *draw = &kernel->steps[step->in[0]];
+    return kiln_kind_is_short_draw(draw->kind, draw->op) &&
+                   kiln_dtypes[step->type].size <= 1 << (draw->op - KILN_OP_PHILOX_1)
+               ? draw
+               : NULL;
+}
+
+/* The POSITION that such a step draws for, if its lanes count up in one stream; or NULL. */
 static const kiln_step *drawn_position(const kiln_kernel *kernel, const kiln_step *step)
 {
-    if (step->kind != KILN_STEP_APPLY || step->op < KILN_OP_PHILOX_1 || step->op > KILN_OP_PHILOX_8 ||
-        kernel->steps[step->in[1]].kind != KILN_STEP_SCALAR ||
-        kernel->steps[step->in[2]].kind != KILN_STEP_SCALAR ||
-        kernel->steps[step->in[0]].kind != KILN_STEP_BITCAST)
+    const kiln_step *draw = draw_of(kernel, step);
+    if (!draw || kernel->steps[draw->in[1]].kind != KILN_STEP_SCALAR ||
+        kernel->steps[draw->in[2]].kind != KILN_STEP_SCALAR ||
+        kernel->steps[draw->in[0]].kind != KILN_STEP_BITCAST)
         return NULL;
-    const kiln_step *position = &kernel->steps[kernel->steps[step->in[0]].in[0]];
+    const kiln_step *position = &kernel->steps[kernel->steps[draw->in[0]].in[0]];
     if (position->kind == KILN_STEP_CONVERT)
         position = &kernel->steps[position->in[0]];
     return position->kind == KILN_STEP_POSITION && position->steady ? position : NULL;
@@ -50,17 +65,18 @@ bool kiln_step_recalls(const kiln_emitter *e, int s)
 
 static kiln_phrase recall(const kiln_emitter *e, int s)
 {
-    const kiln_step *step = &e->kernel->steps[s];
-    return kiln_phrase_of("RECALL_PHILOX(blocks%d, %d, %s, %s, %d, stop - i%d, v%d, v%d, v%d)", s,
-                          step->op - KILN_OP_PHILOX_1,
+    const kiln_step *step = &e->kernel->steps[s], *draw = draw_of(e->kernel, step);
+    return kiln_phrase_of("CONVERT(%s, RECALL_PHILOX(%s, blocks%d, %d, %s, stop - i%d, v%d, v%d))",
+                          kiln_step_type(e, s), draw == step ? "u64" : "u32", s, draw->op - KILN_OP_PHILOX_1,
                           kiln_step_first_position(e, drawn_position(e->kernel, step)).text,
-                          e->abreast ? "each" : "0", e->abreast ? e->kernel->abreast : 1,
-                          kiln_kernel_lane_axis(e->kernel), step->in[0], step->in[1], step->in[2]);
+                          kiln_kernel_lane_axis(e->kernel), draw->in[1], draw->in[2]);
 }
 
 static kiln_phrase value_of(kiln_emitter *e, int s)
 {
     const kiln_step *step = &e->kernel->steps[s];
+    if (e->fill == KILN_FILL_ALL && kiln_step_recalls(e, s))
+        return recall(e, s);
     switch (step->kind) {
     case KILN_STEP_CONSTANT:
         return kiln_emit_constant(e, step->type, step->literal);
@@ -75,8 +91,6 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
                                   KILN_STAGE_WIDTH, e->kernel->outer - 1);
         return kiln_step_load(e, s);
     case KILN_STEP_APPLY:
-        if (e->fill == KILN_FILL_ALL && kiln_step_recalls(e, s))
-            return recall(e, s);
         return apply(e, step);
     case KILN_STEP_CHECK:
         return kiln_phrase_of("check_%s(v%d, (i64)WORD(%d), p%d, %s)", kiln_emit_vector(e, KILN_I64).text,

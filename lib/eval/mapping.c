@@ -39,6 +39,26 @@ static int narrow_lanes(const kiln_sketch *sketch)
     return (int)sketch->walk->device->info.vector_bytes / size;
 }
 
+/* Whether a step of 64 bits serves only draws that are then cut down to 32 bits or fewer. A CPU makes those
+ * apart from the kernel's lanes. */
+static bool only_draws(const kiln_draft *draft, int step)
+{
+    const kiln_draft_step *own = &draft->steps[step];
+    bool is_draw = kiln_kind_is_short_draw(own->kind, own->op);
+    if (!is_draw && own->kind != KILN_STEP_SCALAR && own->kind != KILN_STEP_POSITION &&
+        own->kind != KILN_STEP_CONVERT && own->kind != KILN_STEP_BITCAST)
+        return false;
+    for (int s = step + 1; s < draft->count; s++) {
+        const kiln_draft_step *reader = &draft->steps[s];
+        for (int i = 0; i < reader->inputs; i++)
+            if (reader->in[i] == step &&
+                !(kiln_dtypes[reader->type].size < 8 ? is_draw && reader->kind == KILN_STEP_CONVERT
+                                                     : only_draws(draft, s)))
+                return false;
+    }
+    return true;
+}
+
 /* Bytes in the widest type. A result that is only widened after the sweep and stored does not count. */
 static int widest_type(const kiln_sketch *sketch)
 {
@@ -46,7 +66,7 @@ static int widest_type(const kiln_sketch *sketch)
     for (int s = 0; s < draft->count; s++) {
         const kiln_draft_step *step = &draft->steps[s];
         bool moved = step->kind == KILN_STEP_CONVERT || kiln_kind_is_access(step->kind);
-        if (kiln_dtypes[step->type].size == 8 &&
+        if (kiln_dtypes[step->type].size == 8 && (kiln_sketch_on_gpu(sketch) || !only_draws(draft, s)) &&
             (!draft->inner || sketch->levels[s].inner || !moved || is_read_by_arithmetic(draft, s)))
             return 8;
     }

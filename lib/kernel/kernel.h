@@ -157,6 +157,12 @@ static inline bool kiln_kind_is_edge(int kind, int op)
     return kind == KILN_STEP_APPLY && op >= KILN_OP_CLAMP && op <= KILN_OP_REFLECT;
 }
 
+/* Whether a step draws up to 4 random bytes, into a u64. */
+static inline bool kiln_kind_is_short_draw(int kind, int op)
+{
+    return kind == KILN_STEP_APPLY && op >= KILN_OP_PHILOX_1 && op <= KILN_OP_PHILOX_4;
+}
+
 static inline bool kiln_step_is_effect(const kiln_step *step)
 {
     return kiln_kind_is_effect(step->kind);

@@ -155,7 +155,9 @@ kiln_array *kiln_random_bits(kiln_generator *generator, kiln_dtype dtype, kiln_s
     if (!open_draw(&d, "random_bits", generator, dtype, KILN_CLASS_BOOL | KILN_CLASS_INTEGER, &shape))
         return NULL;
     kiln_node *bits = random_bytes(&d, kiln_dtypes[dtype].size);
-    return close_draw(&d, dtype == KILN_BOOL ? masked(&d, bits, 1) : bits, dtype);
+    if (dtype == KILN_BOOL)
+        bits = both(&d.formula, converted(&d.formula, bits, KILN_U8), whole(&d.formula, KILN_U8, 1));
+    return close_draw(&d, bits, dtype);
 }
 
 /* The high 64 bits of x * factor, from products of 32-bit halves. */

@@ -92,6 +92,36 @@ static void streams_of_every_type(void)
                 check_stream((kiln_generator){harness_random(), UINT32_MAX - 1000, engine}, dtype);
 }
 
+/* A CPU keeps blocks from vector to vector. These rows begin anywhere among them, and skip some. */
+static void parts_of_a_stream(void)
+{
+    enum { ROWS = 7, COLUMNS = 1237, FIRST = 5, KEPT = 811 };
+    const kiln_dtype dtypes[] = {KILN_U8, KILN_I16, KILN_U32, KILN_U64};
+    kiln_array *parts[COUNT_OF(dtypes)];
+    kiln_generator g = {harness_random(), UINT32_MAX - 1000, KILN_PHILOX}, copy;
+    for (size_t t = 0; t < COUNT_OF(dtypes); t++) {
+        copy = g;
+        parts[t] = kiln_slice(kiln_random_bits(&copy, dtypes[t], KILN_SHAPE(ROWS, COLUMNS)),
+                              KILN_INDEX(KILN_WHOLE, KILN_RANGE(FIRST, FIRST + KEPT)));
+    }
+    for (size_t t = 0; t < COUNT_OF(dtypes); t++) {
+        test_number *values = harness_allocate(ROWS * KEPT, sizeof *values);
+        for (size_t i = 0; i < ROWS * KEPT; i++)
+            values[i] = number_wrap(
+                element_bits(g, i / KEPT * COLUMNS + FIRST + i % KEPT, kiln_dtype_size(dtypes[t])),
+                dtypes[t]);
+        WANT(kiln_dtype_name(dtypes[t]), parts[t], dtypes[t], KILN_SHAPE(ROWS, KEPT), values);
+    }
+    /* These lanes do not count up. */
+    test_number *every_third = harness_allocate(KEPT, sizeof *every_third);
+    for (size_t i = 0; i < KEPT; i++)
+        every_third[i] = number_wrap(element_bits(g, 3 * i, 4), KILN_U32);
+    WANT(HERE,
+         kiln_slice(kiln_random_bits(&g, KILN_U32, KILN_SHAPE(3 * KEPT)),
+                    KILN_INDEX(KILN_STEP(KILN_OPEN, KILN_OPEN, 3))),
+         KILN_U32, KILN_SHAPE(KEPT), every_third);
+}
+
 static void engines_give_the_published_answers(void)
 {
     assert_memory_equal(philox(0, 0).word, ((uint32_t[]){0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}),
@@ -210,7 +240,7 @@ static void a_refused_draw_leaves_the_generator(void)
     assert_int_equal(g.counter, 0);
 }
 
-TEST_PROGRAM(TEST(streams_of_every_type), TEST(engines_give_the_published_answers),
+TEST_PROGRAM(TEST(streams_of_every_type), TEST(parts_of_a_stream), TEST(engines_give_the_published_answers),
              TEST(the_default_stream_matches_arrayfire), TEST(integers_scale_a_long_fraction),
              TEST(normals_have_the_normal_distribution), TEST(a_new_draw_stores_and_compiles_nothing),
              TEST(a_refused_draw_leaves_the_generator))
