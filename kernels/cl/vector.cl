@@ -91,6 +91,9 @@ INLINE U FN(share)(i32 stride, i32 k, i32 first)
 #undef AT
 }
 
+/* Processors do not foresee masked accesses, so a run of short rows would wait for each cache line. */
+#define PREFETCH_MASKED(p) PREFETCH((const char *)(p) + 2048)
+
 #if defined(HAS_BYTE_MASKS) && WIDTH * LANES <= 512
 #define BYTE_MASK(n) (~0ull >> (64 - (n) * (WIDTH / 8)))
 #define IS_CLOSE(stride) (__builtin_constant_p(stride) && stride > 0)
@@ -106,6 +109,7 @@ INLINE u64 FN(bytes_of_run)(i32 stride, i32 n, i32 k)
 
 INLINE V FN(load_bytes)(const T *p, u64 mask)
 {
+    PREFETCH_MASKED(p);
     union { native_bytes all; V some; } u = {__builtin_ia32_loaddquqi512_mask((const void *)p, (native_bytes){0}, mask)};
     return u.some;
 }
@@ -125,6 +129,7 @@ INLINE void FN(store_some)(T *p, i64 stride, i32 n, V v)
     UNROLLED for (i32 k = 0; k < stride; k++) {
         union { native_bytes all; V some; } u = {{0}};
         u.some = stride == 1 ? v : FN(mix)(v, v, (RAMP(UT) + UK(k * LANES)) / UK(stride));
+        PREFETCH_MASKED(p + k * LANES);
         __builtin_ia32_storedquqi512_mask((void *)(p + k * LANES), u.all, FN(bytes_of_run)(stride, n, k));
     }
 }
@@ -132,13 +137,15 @@ INLINE void FN(store_some)(T *p, i64 stride, i32 n, V v)
 INLINE V FN(load_some)(const T *p, i64 stride, i32 n)
 {
     if (!__builtin_constant_p(stride) || stride != 1) return FN(load_loop)(p, stride, n);
+    PREFETCH_MASKED(p);
     return (V)__builtin_ia32_maskloadd256((const void *)p, FIRST_WORDS(n * (WIDTH / 32)));
 }
 
 INLINE void FN(store_some)(T *p, i64 stride, i32 n, V v)
 {
-    if (!__builtin_constant_p(stride) || stride != 1) FN(store_loop)(p, stride, n, v);
-    else __builtin_ia32_maskstored256((void *)p, FIRST_WORDS(n * (WIDTH / 32)), (native_words)v);
+    if (!__builtin_constant_p(stride) || stride != 1) { FN(store_loop)(p, stride, n, v); return; }
+    PREFETCH_MASKED(p);
+    __builtin_ia32_maskstored256((void *)p, FIRST_WORDS(n * (WIDTH / 32)), (native_words)v);
 }
 #else
 INLINE V FN(load_some)(GLOBAL const T *p, i64 stride, i32 n) { return FN(load_loop)(p, stride, n); }

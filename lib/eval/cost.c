@@ -13,6 +13,16 @@ static bool varies_along(const kiln_draft *draft, int s, int axis, int depth) /*
     return varies;
 }
 
+/* Whether an access is one of the channels of a pixel, whose moves and shuffles jam.c lets them share. */
+static bool is_channel(const kiln_sketch *sketch, const kiln_draft_step *step, int axis)
+{
+    const kiln_draft *draft = &sketch->draft;
+    for (int a = 0; a < draft->axes && kiln_sketch_may_have_channels(sketch); a++)
+        if (step->stride[a] == 1 && draft->extent[a] == step->stride[axis])
+            return true;
+    return false;
+}
+
 /* Rough cycles for one vector of a step, with the lanes along `axis`, or along none for -1. */
 static double step_cycles(const kiln_sketch *sketch, const kiln_draft_step *step, int axis, int lanes)
 {
@@ -33,7 +43,9 @@ static double step_cycles(const kiln_sketch *sketch, const kiln_draft_step *step
     if (stride == 0 || stride == 1)
         return 1;
     if (kiln_stride_is_near(sketch, stride, lanes))
-        return (double)llabs(stride) * (step->kind == KILN_STEP_STORE ? 2 : 1.25);
+        return (double)llabs(stride) * (is_channel(sketch, step, axis)  ? 0.5
+                                        : step->kind == KILN_STEP_STORE ? 2
+                                                                        : 1.25);
     return lanes * (llabs(stride) <= NEAR ? 1 : 2) * (step->kind == KILN_STEP_STORE ? 1.25 : 1);
 }
 

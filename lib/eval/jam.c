@@ -25,7 +25,7 @@ static bool are_channels(const kiln_sketch *sketch, int axis)
 {
     const kiln_draft *draft = &sketch->draft;
     const kiln_draft_step *store = &draft->steps[draft->count - 1];
-    return axis >= 0 && sketch->form.passes == 0 && store->stride[axis] == 1 &&
+    return axis >= 0 && kiln_sketch_may_have_channels(sketch) && store->stride[axis] == 1 &&
            store->stride[axis + 1] == draft->extent[axis] &&
            kiln_stride_is_near(sketch, draft->extent[axis], sketch->form.lanes);
 }
@@ -53,8 +53,7 @@ static bool may_jam(const kiln_sketch *sketch, int rows)
 {
     const kiln_draft *draft = &sketch->draft;
     bool possible = !kiln_sketch_on_gpu(sketch) && (sketch->form.passes <= 1 || are_serial(sketch)) &&
-                    kiln_draft_points(draft, ~0U) >= FEWEST_POINTS && draft->count * rows <= MOST_STEPS &&
-                    accumulators_fit(sketch);
+                    draft->count * rows <= MOST_STEPS && accumulators_fit(sketch);
     for (int s = 0; possible && s < draft->count; s++)
         possible = draft->steps[s].kind != KILN_STEP_PACK && draft->steps[s].kind != KILN_STEP_CHECK;
     return possible;
@@ -133,7 +132,9 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
     *jammed = (kiln_sketch){.walk = sketch->walk, .form = sketch->form, .jammed = true};
     bool channels = are_channels(sketch, axis);
     int count = channels ? (int)draft->extent[axis] : ROWS;
-    if (axis < 0 || (!channels && draft->extent[axis] < FEWEST_ROWS) || !may_jam(sketch, count))
+    if (axis < 0 ||
+        (!channels && (draft->extent[axis] < FEWEST_ROWS || kiln_draft_points(draft, ~0U) < FEWEST_POINTS)) ||
+        !may_jam(sketch, count))
         return 0;
     kiln_draft rows;
     bool ready = repeat_rows(&rows, draft, axis, count) &&

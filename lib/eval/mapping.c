@@ -5,7 +5,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_COLUMN_REDUCTIONS = 8 }; /* each takes a tile of accumulators on the stack */
+enum {
+    MOST_COLUMN_REDUCTIONS = 8, /* each takes a tile of accumulators on the stack */
+    /* In a narrower tile each sum would wait for its own last store, and a part of the rows stays cached
+       anyway. */
+    MOST_VECTORS_ACROSS = 3
+};
 
 static bool is_read_by_arithmetic(const kiln_draft *draft, int step)
 {
@@ -116,7 +121,7 @@ int kiln_choose_lanes(kiln_sketch *sketch)
     sketch->form.lanes = (uint8_t)(may_be_narrow(sketch, best) ? narrow_lanes(sketch) : lanes);
     sketch->form.layout = draft->inner >> best & 1 ? KILN_LAYOUT_ALONG : KILN_LAYOUT_ACROSS;
     if (sketch->form.layout == KILN_LAYOUT_ACROSS && !gpu && sketch->form.passes == 1 &&
-        draft->extent[best] > lanes && sketch->reductions <= MOST_COLUMN_REDUCTIONS &&
+        draft->extent[best] > MOST_VECTORS_ACROSS * lanes && sketch->reductions <= MOST_COLUMN_REDUCTIONS &&
         streams_along(sketch, best))
         sketch->form.layout = KILN_LAYOUT_COLUMNS;
     return best;

@@ -70,11 +70,19 @@ static inline bool kiln_sketch_on_gpu(const kiln_sketch *sketch)
     return sketch->walk->device->info.schedule == KILN_SCHEDULE_GPU;
 }
 
-/* See kiln_step's `near`. Each step of the stride costs a load and a shuffle, so half the lanes is the limit.
- */
+/* See kiln_step's `near`. Each step of the stride costs a load and a shuffle, which without AVX-512 takes
+ * several instructions. */
 static inline bool kiln_stride_is_near(const kiln_sketch *sketch, int64_t stride, int lanes)
 {
-    return !kiln_sketch_on_gpu(sketch) && (stride == -1 || (stride > 1 && stride <= lanes / 2));
+    int most = sketch->walk->device->info.vector_bytes >= 64 && lanes == 8 ? lanes : lanes / 2;
+    return !kiln_sketch_on_gpu(sketch) && (stride == -1 || (stride > 1 && stride <= most));
+}
+
+/* Whether it is worth a kernel for each number of channels. */
+static inline bool kiln_sketch_may_have_channels(const kiln_sketch *sketch)
+{
+    enum { FEWEST_POINTS = 4096 };
+    return sketch->form.passes == 0 && kiln_draft_points(&sketch->draft, ~0U) >= FEWEST_POINTS;
 }
 
 static inline bool kiln_kind_is_access(int kind)
