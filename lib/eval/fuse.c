@@ -22,7 +22,8 @@ enum {
     ALWAYS_UNROLLED = 4,
     MOST_UNROLLED = 32,
     FEWEST_UNROLLED_RESULTS = 64,
-    SIBLING_WINDOW = 8 /* how many of the latest groups a vertex tries to join */
+    STEPS_PER_PIECE = 64, /* that there must be room for, to write out the pieces of a join */
+    SIBLING_WINDOW = 8    /* how many of the latest groups a vertex tries to join */
 };
 
 /* Computing a small part twice loses little. Storing for it would go on down a chain, value after value. */
@@ -74,7 +75,8 @@ static double evaluations(const kiln_fusion *fusion, int vertex, const kiln_requ
                 axes |= 1U << a;
     if (axes == 0)
         return 1;
-    return (double)kiln_draft_points(draft, axes & draft->inner ? ~0U : ~draft->inner);
+    return (double)kiln_draft_points(draft, axes & draft->inner ? ~0U : ~draft->inner) *
+           (1 - request->spared);
 }
 
 /* What a reduction folds: the extents, and which of its input's long dimensions they are. */
@@ -306,36 +308,71 @@ static void answer(kiln_fusion *fusion, const kiln_request *request, int step)
         draft->steps[request->alias].in[0] = step;
 }
 
+/* The short dimension along which a vertex joins pieces, or -1. A kernel does best to make all the pieces at
+ * each point: none is then computed in vain, they share their work, and a row is written whole. */
+static int joined_dimension(const kiln_fusion *fusion, int vertex)
+{
+    const kiln_node *node = kiln_fusion_node(fusion, vertex);
+    const kiln_facts *facts = &fusion->facts[vertex];
+    for (int d = node->shape.rank - 1; d >= 0; d--) {
+        int64_t length = node->shape.size[d];
+        if (facts->joined >> d & 1 && length > 1 &&
+            length <= (d == node->shape.rank - 1 ? KILN_SHORT_JOIN : ALWAYS_UNROLLED) &&
+            node->count / length >= FEWEST_UNROLLED_RESULTS && length < fusion->most_operations &&
+            fusion->most_steps >= STEPS_PER_PIECE * length)
+            return d;
+    }
+    return -1;
+}
+
+/* Fills the buffer of `target` with `source`, in a group of its own. */
+static void store_apart(kiln_fusion *fusion, int target, int source, const kiln_shape *shape, int joined)
+{
+    kiln_shape rest = *shape;
+    int64_t pieces = joined < 0 ? 1 : shape->size[joined];
+    if (joined >= 0)
+        rest.size[joined] = 1;
+    kiln_request own;
+    fusion->failed |= !open_group(fusion, &rest, &own);
+    for (int64_t piece = 0; piece < pieces && !fusion->failed; piece++) {
+        if (joined >= 0)
+            own.element.at[joined].literal = piece;
+        for (own.part = 0; own.part <= is_complex(fusion, source); own.part++)
+            kiln_lower_store(fusion, target, shape, &own,
+                             source == target ? compute(fusion, source, &own)
+                                              : kiln_ask(fusion, &own, source, &own.element, own.part));
+    }
+}
+
 /* Gives the vertex a buffer and a group that fills it. A reshape is computed under its source's shape, which
  * has the same bytes. */
 static void store(kiln_fusion *fusion, int vertex)
 {
-    int source = kiln_beneath_reshapes(fusion, vertex), value[2] = {0};
+    int source = kiln_beneath_reshapes(fusion, vertex), joined = joined_dimension(fusion, source),
+        value[2] = {0};
     const kiln_shape *shape = &kiln_fusion_node(fusion, source)->shape;
     kiln_request own;
     fusion->facts[vertex].stored = true;
-    if (!(source == vertex && find_group(fusion, vertex, &own)) && !open_group(fusion, shape, &own)) {
-        fusion->failed = true;
-        return;
-    }
-    for (own.part = 0; own.part <= is_complex(fusion, vertex); own.part++) {
-        value[own.part] = source == vertex ? compute(fusion, vertex, &own)
-                                           : kiln_ask(fusion, &own, source, &own.element, own.part);
+    bool shares = source == vertex && joined < 0 && find_group(fusion, vertex, &own);
+    if (!shares)
+        store_apart(fusion, vertex, source, shape, joined);
+    for (own.part = 0; shares && own.part <= is_complex(fusion, vertex); own.part++) {
+        value[own.part] = compute(fusion, vertex, &own);
         kiln_lower_store(fusion, vertex, shape, &own, value[own.part]);
     }
-    for (const kiln_request *request = fusion->facts[vertex].requests; request; request = request->next)
+    for (const kiln_request *request = fusion->facts[vertex].requests; request && !fusion->failed;
+         request = request->next)
         answer(fusion, request,
-               request->group == own.group ? value[request->part] : kiln_lower_load(fusion, vertex, request));
+               shares && request->group == own.group ? value[request->part]
+                                                     : kiln_lower_load(fusion, vertex, request));
 }
 
 static void write_into_target(kiln_fusion *fusion, int vertex)
 {
     const int *in = fusion->facts[vertex].in;
     const kiln_shape *shape = &kiln_fusion_node(fusion, vertex)->shape;
-    kiln_request own;
-    fusion->failed |= !open_group(fusion, shape, &own);
-    for (own.part = 0; !fusion->failed && own.part <= is_complex(fusion, vertex); own.part++)
-        kiln_lower_store(fusion, in[0], shape, &own, kiln_ask(fusion, &own, in[1], &own.element, own.part));
+    bool alike = kiln_shape_equal(shape, &kiln_fusion_node(fusion, in[1])->shape);
+    store_apart(fusion, in[0], in[1], shape, alike ? joined_dimension(fusion, in[1]) : -1);
 }
 
 /* The two halves of a compaction, which sweep a one-dimensional input in blocks. */

@@ -18,9 +18,10 @@ typedef struct kiln_element {
 typedef struct kiln_request {
     struct kiln_request *next;
     int group;
-    int alias;   /* the step that is to stand for the answer */
-    int part;    /* of a complex vertex */
-    bool inside; /* the answer is needed in a sweep of the inner axes */
+    int alias;    /* the step that is to stand for the answer */
+    int part;     /* of a complex vertex */
+    bool inside;  /* the answer is needed in a sweep of the inner axes */
+    float spared; /* the share of the group's points at which a choice by position has no need of it */
     kiln_element element;
 } kiln_request;
 
@@ -36,6 +37,7 @@ typedef struct kiln_facts {
     unsigned cost;    /* of computing one element from stored data */
     int size;         /* vertices in its expression, counting shared ones each time */
     int reduction;    /* the reduction whose results it only post-processes, or -1 */
+    unsigned joined;  /* the dimensions along which it chooses between pieces */
     kiln_order order; /* in memory, were it stored */
     bool flat;        /* can be read by row-major position, given as a place in its last long dimension */
     bool stored;      /* decided by the sweep */
@@ -60,6 +62,9 @@ kiln_status kiln_fuse(kiln_fusion *fusion, const kiln_walk *walk, int most_steps
 void kiln_fusion_close(kiln_fusion *fusion);
 
 void kiln_survey(kiln_fusion *fusion);
+
+/* partition.c: whether a kernel is large enough to be cut where it crosses edges. */
+bool kiln_worth_boxes(const kiln_walk *walk, const kiln_draft *draft);
 
 /* layout.c, for a vertex whose inputs have been surveyed. */
 kiln_order kiln_choose_order(const kiln_fusion *fusion, int vertex);

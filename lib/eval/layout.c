@@ -79,18 +79,11 @@ kiln_order kiln_choose_order(const kiln_fusion *fusion, int v)
     int first = fusion->facts[v].in[0];
     if (vertex->wanted && fusion->walk->in_rows)
         return KILN_ORDER_ROWS;
-    switch (vertex->kind) {
-    case KILN_NODE_STORED:
+    if (vertex->kind == KILN_NODE_STORED)
         return of_stored(vertex->node);
-    case KILN_NODE_VIEW:
+    if (vertex->kind == KILN_NODE_VIEW)
         return of_view(vertex->node, &kiln_fusion_node(fusion, first)->shape, fusion->facts[first].order);
-    case KILN_NODE_APPLY:
-    case KILN_NODE_CAST:
-    case KILN_NODE_BITCAST:
-    case KILN_NODE_COMPLEX:
-    case KILN_NODE_PART:
+    if (kiln_vertex_is_elementwise(vertex))
         return of_operands(fusion, v);
-    default:
-        return vertex->inputs > 0 ? KILN_ORDER_ROWS : KILN_ORDER_ANY;
-    }
+    return vertex->inputs > 0 ? KILN_ORDER_ROWS : KILN_ORDER_ANY;
 }

@@ -2,6 +2,7 @@
  * Views become index arithmetic here. */
 #include "eval/fusion.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,10 +53,12 @@ int kiln_ask(kiln_fusion *fusion, const kiln_request *asker, int vertex, const k
     } else {
         request->group = asker->group;
         request->part = part;
+        request->spared = asker->spared;
         request->alias = kiln_draft_alias(draft, type);
         *link = request;
     }
     (*link)->inside |= asker->inside;
+    (*link)->spared = asker->spared < (*link)->spared ? asker->spared : (*link)->spared;
     return (*link)->alias;
 }
 
@@ -147,6 +150,15 @@ static kiln_place computed(int value)
     return (kiln_place){.value = value, .scale = 1};
 }
 
+/* Whether a place is the same at all of the group's points. */
+static bool is_fixed(const kiln_place *place)
+{
+    for (int a = 0; a < KILN_MAX_AXES; a++)
+        if (place->step[a] != 0)
+            return false;
+    return place->scale == 0;
+}
+
 /* Brings a position back onto dimension `d` of a view's source. */
 static kiln_place apply_edge(const task *t, int d, const kiln_place *place)
 {
@@ -157,6 +169,9 @@ static kiln_place apply_edge(const task *t, int d, const kiln_place *place)
     const kiln_view *view = &t->node->view;
     kiln_edge edge = view->edge[d];
     int64_t length = input_shape(t, 0)->size[d], low, high;
+    int64_t fixed = place->constant + place->literal;
+    if (is_fixed(place) && fixed >= 0 && fixed < length)
+        return *place;
     kiln_view_range(view, &t->node->shape, d, &low, &high);
     int64_t overlap = edge == KILN_EDGE_REFLECT; /* its periods share their end elements */
     int position = kiln_draft_position(t->draft, place, t->fusion->index_type);
@@ -266,8 +281,34 @@ static int lower_inside(const task *t)
                             with_length(t, KILN_OP_CLAMP, position, t->node->inside.length), position, 0);
 }
 
+/* Asks only for the piece that is needed, if that is known. Otherwise partition.c is likely to see to it. */
+static int lower_choice(const task *t)
+{
+    const kiln_node *range = kiln_fusion_node(t->fusion, t->in[0]);
+    int d = range->shape.rank - 1;
+    while (d > 0 && range->shape.size[d] == 1)
+        d--;
+    const kiln_place *place = &t->request->element.at[t->node->shape.rank - range->shape.rank + d];
+    int64_t at = place->constant + place->literal - range->inside.first;
+    if (is_fixed(place))
+        return ask_broadcast(t, at >= 0 && at < range->inside.length ? 1 : 2, 0);
+    kiln_request askers[] = {*t->request, *t->request};
+    if (place->scale == 0 && kiln_worth_boxes(t->fusion->walk, t->draft)) {
+        float within = (float)range->inside.length / (float)range->count;
+        askers[0].spared = fmaxf(t->request->spared, 1 - within);
+        askers[1].spared = fminf(t->request->spared + within, 1);
+    }
+    int operand[3] = {ask_broadcast(t, 0, 0)};
+    for (int i = 1; i < 3; i++)
+        operand[i] = ask_broadcast(&(task){t->fusion, t->draft, &askers[i - 1], t->node, t->in}, i, 0);
+    return kiln_draft_apply(t->draft, KILN_OP_WHERE, operand[0], operand[1], operand[2]);
+}
+
 static int lower_apply(const task *t)
 {
+    if (t->node->op == KILN_OP_WHERE && t->fusion->walk->vertices[t->in[0]].kind == KILN_NODE_INSIDE &&
+        kiln_fusion_node(t->fusion, t->in[0])->count > 1)
+        return lower_choice(t);
     int operand[3] = {0};
     for (int i = 0; i < kiln_op_arity(t->node->op); i++)
         operand[i] = ask_broadcast(t, i, 0);

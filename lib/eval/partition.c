@@ -4,6 +4,7 @@
 #include "eval/schedule.h"
 
 #include "base/error.h"
+#include "eval/fusion.h"
 
 #include <stdlib.h>
 
@@ -189,10 +190,15 @@ static int find_cuts(const kiln_draft *draft, int axis, int64_t *cuts)
     return kept;
 }
 
-kiln_status kiln_schedule_boxes(kiln_plan *plan, const kiln_walk *walk, const kiln_draft *draft)
+bool kiln_worth_boxes(const kiln_walk *walk, const kiln_draft *draft)
 {
     int64_t fewest = walk->device->info.schedule == KILN_SCHEDULE_GPU ? GPU_FEWEST_POINTS : CPU_FEWEST_POINTS;
-    if (draft->last_part || kiln_draft_points(draft, ~0U) < fewest)
+    return !draft->last_part && kiln_draft_points(draft, ~0U) >= fewest;
+}
+
+kiln_status kiln_schedule_boxes(kiln_plan *plan, const kiln_walk *walk, const kiln_draft *draft)
+{
+    if (!kiln_worth_boxes(walk, draft))
         return kiln_schedule_draft(plan, walk, draft);
     kiln_draft boxes[MOST_BOXES];
     int waiting = 1, made = 1;
@@ -201,8 +207,7 @@ kiln_status kiln_schedule_boxes(kiln_plan *plan, const kiln_walk *walk, const ki
         kiln_draft box = boxes[--waiting];
         int64_t cuts[MOST_CUTS];
         int axis = -1, count = 1;
-        while (status == KILN_OK && count == 1 && ++axis < box.axes &&
-               kiln_draft_points(&box, ~0U) >= fewest) {
+        while (status == KILN_OK && count == 1 && ++axis < box.axes && kiln_worth_boxes(walk, &box)) {
             count = box.inner >> axis & 1 ? 1 : find_cuts(&box, axis, cuts);
             count = made + count - 1 <= MOST_BOXES ? count : 1;
         }

@@ -107,6 +107,18 @@ static unsigned own_cost(const kiln_vertex *vertex)
     }
 }
 
+/* Those of an input's joined dimensions that the vertex keeps, as its own. */
+static unsigned joined_through(const kiln_vertex *vertex, const kiln_node *input, unsigned joined)
+{
+    const kiln_node *node = vertex->node;
+    unsigned kept = 0;
+    if (vertex->kind != KILN_NODE_VIEW)
+        return kiln_vertex_is_elementwise(vertex) ? joined << (node->shape.rank - input->shape.rank) : 0;
+    for (int a = 0; a < node->shape.rank; a++)
+        kept |= (node->view.step[a] ? joined >> node->view.source[a] & 1 : 0) << a;
+    return kept;
+}
+
 static void add_input(const kiln_fusion *fusion, int v, int input)
 {
     const kiln_vertex *vertex = &fusion->walk->vertices[v];
@@ -123,6 +135,7 @@ static void add_input(const kiln_fusion *fusion, int v, int input)
             broadcast || fusion->walk->vertices[input].kind == KILN_NODE_REDUCE ? LOAD_COST : from->cost;
     facts->cost = facts->cost < MOST_COST ? facts->cost : MOST_COST;
     facts->size = facts->size + from->size < MOST_COST ? facts->size + from->size : MOST_COST;
+    facts->joined |= joined_through(vertex, kiln_fusion_node(fusion, input), from->joined);
     facts->flat &= constant || (from->flat && !broadcast);
     if (facts->reduction < 0 && count == vertex->node->count && vertex->kind != KILN_NODE_GATHER)
         facts->reduction = from->reduction;
@@ -134,6 +147,8 @@ static void survey_vertex(kiln_fusion *fusion, int v)
     kiln_facts *facts = &fusion->facts[v];
     facts->cost = own_cost(vertex);
     facts->size = 1;
+    for (int d = 0; vertex->kind == KILN_NODE_INSIDE && d < vertex->node->shape.rank; d++)
+        facts->joined |= (unsigned)(vertex->node->shape.size[d] > 1) << d;
     facts->order = kiln_choose_order(fusion, v);
     facts->reduction = vertex->kind == KILN_NODE_REDUCE ? v : -1;
     facts->flat = vertex->kind == KILN_NODE_STORED

@@ -88,6 +88,12 @@ static inline bool kiln_vertex_is_modest(const kiln_vertex *vertex)
     return vertex->largest == 0 || vertex->node->count <= vertex->largest;
 }
 
+/* Whether each of its elements comes from the inputs' elements at the same place. */
+static inline bool kiln_vertex_is_elementwise(const kiln_vertex *vertex)
+{
+    return vertex->kind >= KILN_NODE_APPLY && vertex->kind <= KILN_NODE_PART;
+}
+
 /* Whether it does arithmetic, rather than supply or rearrange values. */
 static inline bool kiln_vertex_computes(const kiln_vertex *vertex)
 {

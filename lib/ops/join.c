@@ -1,5 +1,5 @@
-/* Concatenating and stacking. A few like pieces stay lazy, as a choice between views; others are written, one
- * after another, into a new buffer. */
+/* Concatenating and stacking. A few like pieces stay lazy, as a choice between views; others are stored at
+ * once. */
 #include <kiln/view.h>
 
 #include "base/error.h"
@@ -147,8 +147,12 @@ static kiln_array *join_arrays(joining join)
         return NULL;
     int64_t count = kiln_shape_count(&join.shape);
     bool alike = count <= SMALL_RESULT || join.shortest >= join.shape.size[join.axis] / LEAST_LAZY_SHARE;
-    return kiln_result(count > 0 && join.pieces <= MOST_LAZY_PIECES && alike ? choose_pieces(&join)
-                                                                             : write_pieces(&join));
+    if (count > 0 && join.pieces <= MOST_LAZY_PIECES && alike)
+        return kiln_result(choose_pieces(&join));
+    /* Writing the pieces of short rows one after another would pass over the whole result for each. */
+    bool interleaved = count > SMALL_RESULT && join.axis == join.shape.rank - 1 &&
+                       join.shape.size[join.axis] <= KILN_SHORT_JOIN;
+    return kiln_result(interleaved ? kiln_eval_contiguous(choose_pieces(&join)) : write_pieces(&join));
 }
 
 kiln_array *kiln_concatenate(size_t count, const kiln_array *const *arrays, int axis)

@@ -58,9 +58,11 @@ static long double turned(int64_t row, int64_t column)
 
 static void transposes(void)
 {
-    want_formula(HERE, kiln_add(kiln_transpose(source(KILN_F32)), 1), KILN_F32, COLUMNS, ROWS, turned);
+    want_formula(HERE, in_rows(kiln_add(kiln_transpose(source(KILN_F32)), 1)), KILN_F32, COLUMNS, ROWS,
+                 turned);
     want_flush();
-    want_formula(HERE, kiln_add(kiln_transpose(source(KILN_I64)), 1), KILN_I64, COLUMNS, ROWS, turned);
+    want_formula(HERE, in_rows(kiln_add(kiln_transpose(source(KILN_I64)), 1)), KILN_I64, COLUMNS, ROWS,
+                 turned);
 }
 
 /* The source twice over, with each interior element replaced by the sum of those above and to the right. */

@@ -136,8 +136,8 @@ static void channels(void)
                 kiln_slice(kiln_flatten(source(types[t])), KILN_INDEX(KILN_UNTIL(length * count)));
             kiln_array *planes = kiln_reshape(flat, KILN_SHAPE(count, length));
             WANT(harness_format("%d channels of %s", (int)count, kiln_dtype_name(types[t])),
-                 kiln_add(kiln_transpose(planes), array_of(types[t], KILN_SHAPE(count), weights)), types[t],
-                 KILN_SHAPE(length, count), values);
+                 in_rows(kiln_add(kiln_transpose(planes), array_of(types[t], KILN_SHAPE(count), weights))),
+                 types[t], KILN_SHAPE(length, count), values);
         }
 }
 

@@ -91,6 +91,12 @@ test_number *numbers_between(kiln_dtype dtype, size_t count, double low, double 
 kiln_array *array_of(kiln_dtype dtype, kiln_shape shape, const test_number *values);
 test_number *numbers_of(const kiln_array *array);
 
+/* The same lazy value, which will be stored in row-major order however its operands lie. */
+static inline kiln_array *in_rows(const kiln_array *array)
+{
+    return kiln_reshape(kiln_flatten(array), kiln_shape_of(array));
+}
+
 typedef struct expectation {
     const char *label;
     const kiln_array *array;

@@ -1,0 +1,86 @@
+/* Stacks and concatenations of computed pieces: their values, and that the pieces are not stored on the way.
+ */
+#include "../harness/harness.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LENGTH = 2503, MOST_PIECES = 9 };
+
+static kiln_array *counting(kiln_dtype dtype, kiln_shape shape)
+{
+    return kiln_contiguous(kiln_iota(dtype, shape));
+}
+
+static uint64_t bytes_to_evaluate(const kiln_array *array, kiln_counters since)
+{
+    assert_int_equal(kiln_eval(array), KILN_OK);
+    return kiln_get_counters().bytes_stored - since.bytes_stored;
+}
+
+/* Piece k is k + x^2 mod 1009, and all share the remainder. */
+static void want_stack(kiln_dtype dtype, int count, int axis)
+{
+    kiln_array *x = counting(KILN_I32, KILN_SHAPE(LENGTH));
+    kiln_array *shared = kiln_cast(kiln_remainder(kiln_mul(x, x), 1009), dtype);
+    const kiln_array *pieces[MOST_PIECES];
+    test_number *values = harness_allocate((size_t)count * LENGTH, sizeof *values);
+    for (int k = 0; k < count; k++) {
+        pieces[k] = kiln_add(shared, k);
+        for (int i = 0; i < LENGTH; i++)
+            values[axis ? i * count + k : k * LENGTH + i] = k + i * i % 1009;
+    }
+    kiln_counters before = kiln_get_counters();
+    kiln_array *stack = kiln_stack((size_t)count, pieces, axis);
+    if (count <= (axis ? 8 : 4)) {
+        assert_int_equal(bytes_to_evaluate(stack, before), (size_t)count * LENGTH * kiln_dtype_size(dtype));
+        assert_int_equal(kiln_get_counters().launches - before.launches, 1);
+    }
+    WANT(harness_format("%d of %s along %d", count, kiln_dtype_name(dtype), axis), stack, dtype,
+         axis ? KILN_SHAPE(LENGTH, count) : KILN_SHAPE(count, LENGTH), values);
+}
+
+static void a_short_stack_is_one_kernel(void)
+{
+    static const kiln_dtype types[] = {KILN_F32, KILN_I64, KILN_I16, KILN_C64};
+    for (size_t t = 0; t < COUNT_OF(types); t++)
+        for (int count = 2; count <= MOST_PIECES; count++)
+            if (harness_sampled(t + (size_t)count, 8))
+                want_stack(types[t], count, count != 4 && (count + (int)t) % 3 != 0);
+}
+
+/* Homogeneous coordinates: a column of ones beside three others, scaled, and put into every second row. */
+static void short_rows_of_unlike_pieces(void)
+{
+    kiln_array *points = counting(KILN_I32, KILN_SHAPE(LENGTH, 3));
+    kiln_array *ones = kiln_full(1, KILN_I32, KILN_SHAPE(LENGTH, 1));
+    kiln_array *rows = kiln_mul(kiln_concatenate(KILN_ARRAYS(ones, kiln_negative(points)), 1), 2);
+    test_number *values = harness_allocate((size_t)LENGTH * 8, sizeof *values);
+    for (int i = 0; i < LENGTH; i++)
+        for (int c = 0; c < 4; c++)
+            values[8 * i + c] = c == 0 ? 2 : -2 * (3 * i + c - 1);
+    kiln_array *blank = kiln_full(0, KILN_I32, KILN_SHAPE(2 * (int64_t)LENGTH, 4));
+    WANT(HERE, kiln_set(blank, KILN_INDEX(KILN_STEP(0, KILN_OPEN, 2)), rows), KILN_I32,
+         KILN_SHAPE(2 * (int64_t)LENGTH, 4), values);
+}
+
+static void a_cpu_computes_long_pieces_in_place(void)
+{
+    enum { PIECE = 20011, PIECES = 3 };
+    kiln_array *x = counting(KILN_F32, KILN_SHAPE(PIECE));
+    const kiln_array *pieces[PIECES];
+    test_number *values = harness_allocate((size_t)PIECES * PIECE, sizeof *values);
+    for (int k = 0; k < PIECES; k++) {
+        pieces[k] = kiln_log(kiln_sqrt(kiln_add(x, 9 + k)));
+        for (int i = 0; i < PIECE; i++)
+            values[k * PIECE + i] = logl(sqrtl(i + 9 + k));
+    }
+    kiln_array *all = kiln_concatenate(PIECES, pieces, 0);
+    uint64_t stored = bytes_to_evaluate(all, kiln_get_counters());
+    if (strcmp(kiln_device_backend(kiln_device_of(x)), "cpu") == 0)
+        assert_int_equal(stored, sizeof(float[PIECES][PIECE]));
+    WANT(HERE, all, KILN_F32, KILN_SHAPE((int64_t)PIECES * PIECE), values, .ulps = 6);
+}
+
+TEST_PROGRAM(TEST(a_short_stack_is_one_kernel), TEST(short_rows_of_unlike_pieces),
+             TEST(a_cpu_computes_long_pieces_in_place))
