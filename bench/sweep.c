@@ -24,6 +24,7 @@ static int axis;
 #define ROW(x) kiln_slice(x, KILN_INDEX(0))
 #define SORTED(x) kiln_sort(ROW(x), 0, KILN_ASCENDING)
 #define SMALL(rows, columns) kiln_slice(Y, KILN_INDEX(KILN_UNTIL(rows), KILN_UNTIL(columns)))
+#define AS_BATCH(x) kiln_expand_dims(kiln_expand_dims(x, 0), 0)
 #define TAPS kiln_flatten(SMALL(1, 9))
 
 static void *const NONE = NULL;
@@ -56,6 +57,12 @@ static kiln_array *singular_values(const kiln_array *x)
 {
     kiln_array *values = NULL;
     return kiln_svd(x, KILN_THIN, NULL, &values, NULL) == KILN_OK ? values : NULL;
+}
+
+static kiln_array *solved_by_lu(const kiln_array *a, const kiln_array *b)
+{
+    kiln_array *pivots = NULL, *factors = kiln_lu_factor(a, &pivots);
+    return kiln_lu_solve(factors, pivots, b);
 }
 
 static bool is_integer(af_array x)

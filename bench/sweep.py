@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage, signal, special
+from scipy import linalg, ndimage, signal, special
 
 SHORT = 5
 APIS = ["native", "libaf"]
@@ -32,6 +32,10 @@ TYPES = {"f32": "f4", "f64": "f8", "i32": "i4", "i64": "i8", "u8": "u1", "i16": 
 TOLERANCE = 5e-3
 # From here to 1 is a tie: two timings of one copy differ by as much.
 TIE = 0.8
+# A call that takes this many seconds varies little, so NumPy's is timed only once.
+LONG_CALL = 0.05
+# A decomposition of more elements takes a minute on each side, all of it in the same LAPACK.
+LARGEST_MATRIX = 10**6
 
 
 class Operation(NamedTuple):
@@ -98,8 +102,8 @@ def make_inputs(dtype: str, size: int, layout: str, shape: str) -> dict[str, Any
     return {"x": numbers(), "y": numbers(), "at": generator.integers(0, min(rows, columns), stored)}
 
 
-def time_numpy(function: Callable[[], Any], options: argparse.Namespace) -> float:
-    """The median of batches, as bench/measure.c takes it."""
+def time_numpy(function: Callable[[], Any], options: argparse.Namespace) -> tuple[float, Any]:
+    """The median of batches, as bench/measure.c takes it, and the result."""
     clock = time.thread_time if options.cpu_time else time.perf_counter
 
     def sample(batch: int) -> float:
@@ -108,11 +112,15 @@ def time_numpy(function: Callable[[], Any], options: argparse.Namespace) -> floa
             function()
         return (clock() - start) / batch
 
+    start = clock()
+    result = function()
+    if (first := clock() - start) > LONG_CALL:
+        return first, result
     batch, deadline = max(1, int(200e-6 / max(sample(1), 1e-7))), time.perf_counter() + options.seconds
     samples: list[float] = []
     while len(samples) < 3 or time.perf_counter() < deadline:
         samples.append(sample(batch))
-    return statistics.median(samples)
+    return statistics.median(samples), result
 
 
 class Sweep:
@@ -136,10 +144,9 @@ class Sweep:
     def measure(self, operation: Operation, names: dict[str, Any], label: str) -> Iterator[Case]:
         axis = -1 if names["axis"] is None else names["axis"]
         function = eval(f"lambda: {operation.formula}", names)
-        expected = np.asarray(function())
-        wanted = expected.size, np.abs(expected).sum(dtype="f8")
+        rival, expected = time_numpy(function, self.options)
+        wanted = np.size(expected), np.abs(expected).sum(dtype="f8")
         del expected
-        rival = 0.0
         for api in self.options.apis:
             text = f"{api:6} {operation.name:20} {label} {'' if axis < 0 else f'axis {axis}':6}"
             reply = self.ask(
@@ -154,7 +161,6 @@ class Sweep:
                     self.faults.append(
                         f"{text} {size:.0f} elements of {magnitude}; NumPy has {wanted[0]} of {wanted[1]}"
                     )
-                rival = rival or time_numpy(function, self.options)
                 yield Case(rival / seconds, api, f"{text} {seconds * 1e6:12.2f} {rival * 1e6:12.2f}")
 
     def load(self, inputs: dict[str, Any], layout: str) -> dict[str, Any]:
@@ -164,14 +170,15 @@ class Sweep:
                 np.save(Path(folder, name), array)
             if fault := self.ask(f"load {folder}") or self.ask(f"view {layout}"):
                 sys.exit(fault)
-        modules = {"special": special, "signal": signal, "ndimage": ndimage, "fft": np.fft}
+        modules = {"special": special, "signal": signal, "ndimage": ndimage, "fft": np.fft, "lapack": linalg}
         views = {name: LAYOUTS[layout](array) for name, array in inputs.items()}
         return vars(np) | modules | views | {"generator": np.random.default_rng(2)}
 
     def run(self, dtype: str, size: str, layout: str, shape: str) -> Iterator[Case]:
         chosen = [(each, axis) for each in self.operations for axis in each.axes(dtype, layout, shape)]
         for definite, group in itertools.groupby(chosen, lambda case: case[0].kind == "matrix"):
-            inputs = make_inputs(dtype, int(float(size)), layout, shape)
+            count = int(float(size))
+            inputs = make_inputs(dtype, min(count, LARGEST_MATRIX) if definite else count, layout, shape)
             if definite:
                 x = inputs["x"]
                 inputs["x"] = x + x.T + 2 * len(x) * np.eye(len(x), dtype=x.dtype)
