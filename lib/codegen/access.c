@@ -237,12 +237,14 @@ void kiln_step_store(kiln_emitter *e, int s)
 /* On a GPU each thread first learns how many lanes the threads before it, and the whole team, have chosen. */
 void kiln_step_pack(kiln_emitter *e, int s)
 {
+    enum { PACK_VECTORS_AHEAD = 32 }; /* a CPU does not foresee stores that fill only part of a vector */
     const kiln_step *step = &e->kernel->steps[s];
     kiln_phrase vector = kiln_emit_vector(e, kiln_step_in_memory(step)),
                 truth = kiln_emit_vector(e, KILN_BOOL);
     kiln_emit_line(e, "const %s chosen = v%d%s;", truth.text, step->in[1],
                    e->fill == KILN_FILL_ALL ? "" : " & FIRST_LANES(n)");
     if (!e->gpu) {
+        kiln_emit_line(e, "PREFETCH(p%d + cursor + %d * LANES);", s, PACK_VECTORS_AHEAD);
         kiln_emit_line(e, "cursor += pack_%s(p%d + cursor, chosen, %s);", vector.text, s,
                        stored_value(step).text);
         return;
