@@ -21,21 +21,22 @@ enum {
 
 typedef struct scatter {
     const kiln_scatter_job *job;
-    char *tables; /* for the parts after the first, which uses the target */
+    char *tables; /* for a wave of parts; the very first part uses the target */
     size_t size, table_bytes;
     int64_t parts, ranges;
+    int64_t first_part, end_part; /* of the wave */
 } scatter;
 
 static char *table_of(const scatter *work, int64_t part)
 {
-    return part ? work->tables + (size_t)(part - 1) * work->table_bytes : work->job->target;
+    return part ? work->tables + (size_t)(work->end_part - 1 - part) * work->table_bytes : work->job->target;
 }
 
 static void run_share(const void *context, int64_t task, int worker KILN_CPU_UNUSED)
 {
     const scatter *work = context;
     const kiln_scatter_job *job = work->job;
-    int64_t part = task / work->ranges, range = task % work->ranges;
+    int64_t part = work->first_part + task / work->ranges, range = task % work->ranges;
     kiln_scatter_share share = {table_of(work, part), kiln_cpu_share(job->count, part, work->parts),
                                 kiln_cpu_share(job->count, part + 1, work->parts),
                                 kiln_cpu_share(job->rows, range, work->ranges),
@@ -60,7 +61,7 @@ static void merge_tables(const void *context, int64_t task, int worker KILN_CPU_
     for (int64_t first = task * PART_ELEMENTS; first < end; first += MERGE_ELEMENTS) {
         size_t skip = (size_t)first * work->size;
         char *target = table_of(work, 0) + skip;
-        for (int64_t part = 1; part < work->parts; part++)
+        for (int64_t part = work->first_part ? work->first_part : 1; part < work->end_part; part++)
             kiln_cpu.isa->loops->typed[job->dtype]->apply[job->op](
                 target, target, table_of(work, part) + skip, target,
                 (size_t)kiln_cpu_lesser(MERGE_ELEMENTS, end - first));
@@ -88,13 +89,17 @@ kiln_status kiln_cpu_scatter(void *device KILN_CPU_UNUSED, const kiln_scatter_jo
     if (job->count * job->inner < 2 * PART_ELEMENTS || (job->inner < WIDE_ROW && work.ranges < MANY_RANGES))
         work.ranges = 1;
     work.table_bytes = kiln_cpu_round_up((size_t)elements * work.size, KILN_CPU_ALIGNMENT);
-    size_t bytes = (size_t)(work.parts - 1) * work.table_bytes;
+    /* Only as many tables as there are threads exist at once. */
+    int64_t wave = kiln_cpu.threads;
+    size_t bytes = (size_t)kiln_cpu_lesser(work.parts - 1, wave) * work.table_bytes;
     if (bytes && !(work.tables = aligned_alloc(KILN_CPU_ALIGNMENT, bytes)))
         return kiln_cpu_fail_memory();
-    kiln_cpu_run_groups(work.parts * work.ranges, run_share, &work);
-    if (bytes) {
-        kiln_cpu_run_groups((elements + PART_ELEMENTS - 1) / PART_ELEMENTS, merge_tables, &work);
-        free(work.tables);
+    for (; work.first_part < work.parts; work.first_part = work.end_part) {
+        work.end_part = kiln_cpu_lesser(work.first_part + wave, work.parts);
+        kiln_cpu_run_groups((work.end_part - work.first_part) * work.ranges, run_share, &work);
+        if (work.end_part > 1)
+            kiln_cpu_run_groups((elements + PART_ELEMENTS - 1) / PART_ELEMENTS, merge_tables, &work);
     }
+    free(work.tables);
     return KILN_OK;
 }
