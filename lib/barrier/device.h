@@ -26,6 +26,12 @@ static inline void *kiln_host_address(const kiln_node *stored)
     return (char *)stored->storage.buffer->memory + stored->storage.offset * kiln_dtypes[stored->dtype].size;
 }
 
+/* kiln_eval_contiguous, but where it can, in a node that nothing else sees. */
+kiln_node *kiln_barrier_operand(kiln_node *node);
+
+/* A node for a result like `operand`: the operand itself, if nothing else sees it. NULL with an error. */
+kiln_node *kiln_barrier_result(kiln_node *operand);
+
 /* The start of a board is left to counters, on a cache line of their own. */
 enum { KILN_BOARD_HEADER_BYTES = 128 };
 

@@ -202,23 +202,14 @@ static kiln_status run(const kiln_node *input, const kiln_node *heads, const kil
     return kiln_device_run_scan(device, &scan);
 }
 
-/* Whether a stored node was made for this call alone, so that the result can take its place. */
-static bool is_temporary(kiln_node *node)
-{
-    kiln_buffer *buffer = node->storage.buffer;
-    return atomic_load(&node->references) == 1 && atomic_load(&buffer->references) == 1 && !buffer->foreign &&
-           node->storage.offset == 0;
-}
-
 kiln_node *kiln_barrier_scan(kiln_node *values, kiln_node *heads, int axis, kiln_op op, bool exclusive)
 {
     if (!values || values->count == 0)
         return values;
-    kiln_node *input = kiln_eval_contiguous(values), *output = NULL;
+    kiln_node *input = kiln_barrier_operand(values), *output = NULL;
     kiln_node *marks = input && heads ? kiln_eval_contiguous(kiln_node_retain(heads)) : NULL;
     if (input && (marks || !heads))
-        output = is_temporary(input) ? kiln_node_retain(input)
-                                     : kiln_node_allocate(input->device, input->dtype, &input->shape);
+        output = kiln_barrier_result(input);
     if (output && run(input, marks, output, axis, op, exclusive) != KILN_OK) {
         kiln_node_release(output);
         output = NULL;

@@ -175,15 +175,21 @@ static kiln_status sort_by_digits(const plan *plan)
     return status;
 }
 
+static bool has_slot(const kiln_device *device)
+{
+    return device->info.host_memory && device->plugin->sort;
+}
+
 /* Fills `order`, if there is one, and returns the sorted keys. */
 static kiln_node *run(kiln_node *keys, const kiln_sort_request *request, kiln_node *order)
 {
     kiln_device *device = keys->device;
     int last = keys->shape.rank - 1;
     int64_t length = keys->shape.size[last];
-    bool by_slot = device->info.host_memory && device->plugin->sort;
+    bool by_slot = has_slot(device);
     kiln_node *sorted = NULL;
-    if (!(by_slot && order) && !(sorted = kiln_node_allocate(device, keys->dtype, &keys->shape)))
+    if (!(by_slot && order) && !(sorted = by_slot ? kiln_barrier_result(keys)
+                                                  : kiln_node_allocate(device, keys->dtype, &keys->shape)))
         return NULL;
     kiln_status status;
     if (by_slot) {
@@ -213,7 +219,8 @@ static kiln_node *run(kiln_node *keys, const kiln_sort_request *request, kiln_no
 
 kiln_node *kiln_barrier_sort(kiln_node *keys, const kiln_sort_request *request, kiln_node **order)
 {
-    keys = kiln_eval_contiguous(keys);
+    keys = keys && !request->ordered && has_slot(keys->device) ? kiln_barrier_operand(keys)
+                                                               : kiln_eval_contiguous(keys);
     kiln_node *positions =
         keys && request->ordered ? kiln_node_allocate(keys->device, KILN_I64, &keys->shape) : NULL;
     kiln_node *sorted = NULL;

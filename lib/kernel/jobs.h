@@ -37,7 +37,7 @@ enum { KILN_SCAN_FOLD_STEPS = 4096 };
 /* A stable sort of each row, with NaN last. `dtype` is an integer or float type of 32 or 64 bits. */
 typedef struct kiln_sort_job {
     const void *keys;
-    void *sorted;   /* exactly one of these two is not NULL */
+    void *sorted;   /* exactly one of these two is not NULL; this may be the keys */
     int64_t *order; /* where in its row each sorted key comes from */
     int64_t rows, length;
     int64_t wanted; /* only this many at the start of each row need be right */

@@ -20,7 +20,7 @@ plugins_kiln_cpu_la_SOURCES = \
 	plugins/cpu/registers.c plugins/cpu/routine.h \
 	plugins/cpu/stall.h plugins/cpu/threads.c
 plugins_kiln_cpu_la_SOURCES += plugins/cpu/barriers.h plugins/cpu/scan.c plugins/cpu/scatter.c \
-	plugins/cpu/sort.c plugins/cpu/sort_together.c
+	plugins/cpu/sort.c plugins/cpu/sort_counting.c plugins/cpu/sort_together.c
 plugins_kiln_cpu_la_CPPFLAGS = $(driver_plugin_cppflags)
 plugins_kiln_cpu_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) $(FFI_CFLAGS) $(MVEC_CFLAGS)
 plugins_kiln_cpu_la_LDFLAGS = $(plugin_ldflags) -export-symbols-regex '^kiln_plugin_entry$$'

@@ -79,6 +79,11 @@ typedef struct kiln_packing {
     int shift, bits;
 } kiln_packing;
 
+/* The least and the greatest of some keys' numbers under kiln_key_map. */
+typedef struct kiln_key_bounds {
+    uint64_t least, most;
+} kiln_key_bounds;
+
 /* For keys of one width. A key's "rank" is its number under kiln_key_map, stored with the top bit flipped so
  * that it sorts as a signed integer. */
 typedef struct kiln_sort_loops {
@@ -90,18 +95,26 @@ typedef struct kiln_sort_loops {
 
     /* The rest work on the job's elements from `first` to `end`. */
 
-    /* Keys to ranks, in `sorted`. Returns whether some key, a -0 or a NaN, cannot be had back from its rank.
-     */
+    /* Keys to ranks, in `sorted` unless that is NULL. Returns whether some key, a -0 or a NaN, cannot be had
+     * back from its rank. */
     bool (*encode)(const kiln_sort_job *job, int64_t first, int64_t end);
     void (*decode)(const kiln_sort_job *job, int64_t first, int64_t end);
     /* Copies the zeros and NaNs of one row to their places in `sorted`, in order. */
     void (*restore)(const kiln_sort_job *job, int64_t first, int64_t end);
-    /* The packing for positions of `bits` bits that keeps the most of these keys. */
-    kiln_packing (*choose_packing)(const kiln_sort_job *job, int64_t first, int64_t end, int bits);
+    kiln_key_bounds (*bound)(const kiln_sort_job *job, int64_t first, int64_t end);
     /* Fills `order` with packed keys, whose positions count from element `origin`. If `again`, each element's
      * key is the one at the position that it already holds. */
     void (*pack)(const kiln_sort_job *job, int64_t first, int64_t end, int64_t origin, kiln_packing packing,
                  bool again);
+
+    /* For integers, with a table that has an entry for each number from `least`: adds up the keys; writes
+     * each one's position, from `origin`, at its entry, which moves on; and writes runs of keys, which begin
+     * at the entries. */
+    void (*count)(const kiln_sort_job *job, int64_t first, int64_t end, uint64_t least, int64_t *table);
+    void (*place)(const kiln_sort_job *job, int64_t first, int64_t end, int64_t origin, uint64_t least,
+                  int64_t *table);
+    void (*fill)(const kiln_sort_job *job, int64_t first, int64_t end, uint64_t least, const int64_t *table,
+                 int64_t entries);
 } kiln_sort_loops;
 
 /* By the bytes in a vector; element 0 is for keys of 32 bits and element 1 for those of 64. */
@@ -111,6 +124,14 @@ extern const kiln_sort_loops *const kiln_sort_loops_16[2], *const kiln_sort_loop
 /* For each set of 8 lanes, as bits, the lanes outside it and then those in it, one to a byte. kiln_cpu_sort
  * fills it in first. */
 extern uint64_t kiln_lane_orders[256];
+
+/* More threads than this gain little on one row, and it bounds the tables on the stack. */
+enum { KILN_SORT_MOST_THREADS = 32 };
+
+/* Sorts the rows from element `first` to `end`, on all threads if `shared`; or returns false, having changed
+ * nothing, if their keys do not suit counting. */
+bool kiln_cpu_sort_by_counting(const kiln_sort_job *job, const kiln_sort_loops *loops, int64_t first,
+                               int64_t end, bool shared);
 
 /* Sorts ranks of `size` bytes on all threads. */
 void kiln_cpu_sort_together(const kiln_sort_loops *loops, size_t size, kiln_sort_range range);

@@ -6,6 +6,8 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     /* Short rows are taken in batches of this many keys, which stay in the second-level cache through each
@@ -106,6 +108,27 @@ static void sort_keys(batch work)
         work.loops->restore(job, row, row + job->length);
 }
 
+/* A -0 or a NaN is restored from the keys, so a batch that has any is sorted from a copy. False if there is
+ * no memory for that. */
+static bool sort_floats_in_place(batch work)
+{
+    kiln_sort_job job = *work.job;
+    size_t size = kiln_dtypes[job.dtype].size, bytes = (size_t)(work.end - work.first) * size;
+    char *own = (char *)job.sorted + (size_t)work.first * size, *copy = NULL;
+    atomic_bool lossy = false;
+    job.sorted = NULL;
+    job.keys = own;
+    work = (batch){&job, work.loops, 0, work.end - work.first, work.shared, .lossy = &lossy};
+    run_step(&work, encode);
+    if (lossy && !(copy = malloc(bytes)))
+        return false;
+    job.sorted = own;
+    job.keys = copy ? memcpy(copy, own, bytes) : own;
+    sort_keys(work);
+    free(copy);
+    return true;
+}
+
 static int64_t position_mask(kiln_packing packing)
 {
     return ((int64_t)1 << packing.bits) - 1;
@@ -154,27 +177,42 @@ static void unpack(const batch *work, int64_t first, int64_t end)
     }
 }
 
+/* The packing that keeps the most of the batch's keys. */
+static kiln_packing choose_packing(const batch *work)
+{
+    int bits = 64 - __builtin_clzll((uint64_t)(work->end - work->first));
+    if (8 * kiln_dtypes[work->job->dtype].size + bits <= 64)
+        return (kiln_packing){0, 0, bits};
+    kiln_key_bounds bounds = work->loops->bound(work->job, work->first, work->end);
+    int excess = bits - __builtin_clzll((bounds.most - bounds.least) | 1);
+    return (kiln_packing){bounds.least, excess > 0 ? excess : 0, bits};
+}
+
 static void sort_positions(batch work)
 {
-    const kiln_sort_job *job = work.job;
-    int bits = 64 - __builtin_clzll((uint64_t)(work.end - work.first));
-    work.packing = work.loops->choose_packing(job, work.first, work.end, bits);
+    work.packing = choose_packing(&work);
     run_step(&work, pack);
     for_each_row(&work, sort_packed_row);
     run_step(&work, unpack);
 }
 
-static void sort_rows(const kiln_sort_job *job, int64_t first_row, int64_t rows, bool shared)
+/* False if memory ran out. */
+static bool sort_rows(const kiln_sort_job *job, int64_t first_row, int64_t rows, bool shared)
 {
     batch work = {.job = job,
                   .loops = kiln_cpu.isa->loops->sort[kiln_dtypes[job->dtype].size / 8],
                   .first = first_row * job->length,
                   .end = (first_row + rows) * job->length,
                   .shared = shared};
+    if (kiln_cpu_sort_by_counting(job, work.loops, work.first, work.end, shared))
+        return true;
     if (job->order)
         sort_positions(work);
+    else if (job->sorted == job->keys && kiln_dtype_is(job->dtype, KILN_CLASS_FLOAT))
+        return sort_floats_in_place(work);
     else
         sort_keys(work);
+    return true;
 }
 
 static int64_t rows_in_batch(const kiln_sort_job *job)
@@ -182,22 +220,30 @@ static int64_t rows_in_batch(const kiln_sort_job *job)
     return (BATCH_KEYS + job->length - 1) / job->length;
 }
 
+typedef struct batches {
+    const kiln_sort_job *job;
+    atomic_bool *failed;
+} batches;
+
 static void sort_batch(const void *context, int64_t number, int worker KILN_CPU_UNUSED)
 {
-    const kiln_sort_job *job = context;
-    int64_t rows = rows_in_batch(job);
-    sort_rows(job, number * rows, kiln_cpu_lesser(rows, job->rows - number * rows), false);
+    const batches *all = context;
+    int64_t rows = rows_in_batch(all->job);
+    if (!sort_rows(all->job, number * rows, kiln_cpu_lesser(rows, all->job->rows - number * rows), false))
+        *all->failed = true;
 }
 
 kiln_status kiln_cpu_sort(void *device KILN_CPU_UNUSED, const kiln_sort_job *job)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_lane_orders);
+    atomic_bool failed = false;
     if (kiln_cpu.threads > 1 && job->length >= SHARED_ROW &&
         job->rows < ROWS_FOR_EACH_THREAD * kiln_cpu.threads)
-        for (int64_t row = 0; row < job->rows; row++)
-            sort_rows(job, row, 1, true);
+        for (int64_t row = 0; row < job->rows && !failed; row++)
+            failed = !sort_rows(job, row, 1, true);
     else
-        kiln_cpu_run_groups((job->rows + rows_in_batch(job) - 1) / rows_in_batch(job), sort_batch, job);
-    return KILN_OK;
+        kiln_cpu_run_groups((job->rows + rows_in_batch(job) - 1) / rows_in_batch(job), sort_batch,
+                            &(batches){job, &failed});
+    return failed ? kiln_cpu_fail_memory() : KILN_OK;
 }

@@ -5,10 +5,8 @@
 #include <string.h>
 
 enum {
-    /* More threads than this gain little on one row, and it bounds the tables on the stack. */
-    MOST_THREADS = 32,
     RANGES_FOR_EACH_THREAD = 4,
-    MOST_RANGES = 2 * RANGES_FOR_EACH_THREAD * MOST_THREADS,
+    MOST_RANGES = 2 * RANGES_FOR_EACH_THREAD * KILN_SORT_MOST_THREADS,
     /* Enough to reach that many from even splits, with a few to spare for uneven ones. */
     MOST_ROUNDS = 10,
     /* A range, or a thread's share of one, that is shorter is not worth splitting here. */
@@ -103,7 +101,7 @@ static void swap_share(const void *context, int64_t share, int worker KILN_CPU_U
 static int64_t partition_together(const sorting *work, const kiln_sort_range *range, int64_t pivot,
                                   int64_t threads)
 {
-    int64_t middle[MOST_THREADS];
+    int64_t middle[KILN_SORT_MOST_THREADS];
     shared_partition split = {work, range, pivot, kiln_cpu_lesser(threads, range->count / SHORT_RANGE),
                               0,    0,     middle};
     kiln_cpu_run_groups(split.chunks, partition_chunk, &split);
@@ -145,7 +143,7 @@ void kiln_cpu_sort_together(const kiln_sort_loops *loops, size_t size, kiln_sort
     kiln_sort_range ranges[MOST_RANGES];
     ranges[0] = range;
     sorting work = {loops, size, ranges, 1};
-    int64_t threads = kiln_cpu_lesser(kiln_cpu.threads, MOST_THREADS);
+    int64_t threads = kiln_cpu_lesser(kiln_cpu.threads, KILN_SORT_MOST_THREADS);
     for (int round = 0; round < MOST_ROUNDS && work.count < RANGES_FOR_EACH_THREAD * threads; round++) {
         if (work.count >= threads)
             kiln_cpu_run_groups(work.count, split_alone, &work);

@@ -31,18 +31,30 @@ ALWAYS U SIZED(number_of)(U bits, SIZED(map) map)
     return number < map.highest ? number : map.highest;
 }
 
-static bool SIZED(encode)(const kiln_sort_job *job, int64_t first, int64_t end)
+ALWAYS U SIZED(key_of)(U number, SIZED(map) map)
+{
+    return SIZED(with_sign)(((number - map.bias) ^ map.reverse) - map.reverse, map);
+}
+
+ALWAYS bool SIZED(encode_into)(U *ranks, const kiln_sort_job *job, int64_t first, int64_t end, bool writes)
 {
     const SIZED(map) map = SIZED(map_for)(job);
     const U *keys = job->keys;
-    U *ranks = job->sorted, lossy = 0;
+    U lossy = 0;
 #pragma omp simd reduction(| : lossy)
     for (int64_t i = first; i < end; i++) {
         U number = SIZED(number_of)(keys[i], map);
         lossy |= (U)(keys[i] == TOP) | (U)(number == map.highest);
-        ranks[i] = number ^ TOP;
+        if (writes)
+            ranks[i] = number ^ TOP;
     }
     return map.sign && lossy;
+}
+
+static bool SIZED(encode)(const kiln_sort_job *job, int64_t first, int64_t end)
+{
+    return job->sorted ? SIZED(encode_into)(job->sorted, job, first, end, true)
+                       : SIZED(encode_into)(NULL, job, first, end, false);
 }
 
 static void SIZED(decode)(const kiln_sort_job *job, int64_t first, int64_t end)
@@ -51,7 +63,7 @@ static void SIZED(decode)(const kiln_sort_job *job, int64_t first, int64_t end)
     U *sorted = job->sorted;
 #pragma omp simd
     for (int64_t i = first; i < end; i++)
-        sorted[i] = SIZED(with_sign)((((sorted[i] ^ TOP) - map.bias) ^ map.reverse) - map.reverse, map);
+        sorted[i] = SIZED(key_of)(sorted[i] ^ TOP, map);
 }
 
 static void SIZED(restore)(const kiln_sort_job *job, int64_t first, int64_t end)
@@ -70,10 +82,8 @@ static void SIZED(restore)(const kiln_sort_job *job, int64_t first, int64_t end)
             sorted[keys[i] & ~TOP ? next_nan++ : next_zero++] = keys[i];
 }
 
-static kiln_packing SIZED(choose_packing)(const kiln_sort_job *job, int64_t first, int64_t end, int bits)
+static kiln_key_bounds SIZED(bound)(const kiln_sort_job *job, int64_t first, int64_t end)
 {
-    if (WIDTH + bits <= 64)
-        return (kiln_packing){0, 0, bits};
     const SIZED(map) map = SIZED(map_for)(job);
     U least = ~(U)0, most = 0;
 #pragma omp simd reduction(min : least) reduction(max : most)
@@ -82,8 +92,7 @@ static kiln_packing SIZED(choose_packing)(const kiln_sort_job *job, int64_t firs
         least = number < least ? number : least;
         most = number > most ? number : most;
     }
-    int excess = bits - __builtin_clzll((most - least) | 1);
-    return (kiln_packing){least, excess > 0 ? excess : 0, bits};
+    return (kiln_key_bounds){least, most};
 }
 
 ALWAYS int64_t SIZED(packed)(U key, SIZED(map) map, kiln_packing packing, int64_t position)
@@ -110,8 +119,54 @@ static void SIZED(pack)(const kiln_sort_job *job, int64_t first, int64_t end, in
         order[i] = SIZED(packed)(keys[i], map, packing, i - origin);
 }
 
-static const kiln_sort_loops SIZED(loops) = {SIZED(sort),           SIZED(choose_pivot), SIZED(partition),
-                                             SIZED(encode),         SIZED(decode),       SIZED(restore),
-                                             SIZED(choose_packing), SIZED(pack)};
+/* An integer's entry in a table that starts at the number `least`. */
+ALWAYS U SIZED(entry_of)(U key, SIZED(map) map, uint64_t least)
+{
+    return (key ^ map.reverse) + (map.bias - map.reverse - (U)least);
+}
+
+static void SIZED(count)(const kiln_sort_job *job, int64_t first, int64_t end, uint64_t least, int64_t *table)
+{
+    const SIZED(map) map = SIZED(map_for)(job);
+    const U *keys = job->keys;
+    _Pragma("GCC unroll 4") for (int64_t i = first; i < end; i++)
+        table[SIZED(entry_of)(keys[i], map, least)]++;
+}
+
+static void SIZED(place)(const kiln_sort_job *job, int64_t first, int64_t end, int64_t origin, uint64_t least,
+                         int64_t *table)
+{
+    enum { LINE = KILN_CPU_ALIGNMENT / sizeof *job->order };
+    const SIZED(map) map = SIZED(map_for)(job);
+    const U *keys = job->keys;
+    int64_t *order = job->order;
+    for (int64_t i = first; i < end; i++) {
+        int64_t *to = order + table[SIZED(entry_of)(keys[i], map, least)]++;
+        *to = i - origin;
+        __builtin_prefetch(to + LINE, 1);
+    }
+}
+
+static void SIZED(fill)(const kiln_sort_job *job, int64_t first, int64_t end, uint64_t least,
+                        const int64_t *table, int64_t entries)
+{
+    const SIZED(map) map = SIZED(map_for)(job);
+    U *sorted = job->sorted;
+    for (int64_t entry = 0; first < end; entry++) {
+        const int64_t stop = entry + 1 < entries ? kiln_cpu_lesser(table[entry + 1], end) : end;
+        const U key = SIZED(key_of)((U)least + (U)entry, map);
+        /* A whole vector may run on into the next keys' places, which are written later. */
+        for (int64_t i = first; i < stop; i += i + LANES <= end ? LANES : 1)
+            if (i + LANES <= end)
+                *(SIZED(vector) *)(sorted + i) = (SIZED(vector)){0} + (R)key;
+            else
+                sorted[i] = key;
+        first = stop > first ? stop : first;
+    }
+}
+
+static const kiln_sort_loops SIZED(loops) = {
+    SIZED(sort),  SIZED(choose_pivot), SIZED(partition), SIZED(encode), SIZED(decode), SIZED(restore),
+    SIZED(bound), SIZED(pack),         SIZED(count),     SIZED(place),  SIZED(fill)};
 
 #undef TOP

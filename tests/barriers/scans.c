@@ -188,6 +188,24 @@ static void special_values_and_views(void)
                 -10000, -30000);
 }
 
+/* A large lazy operand is computed into the result, and stored itself only when it is needed again. */
+static void lazy_values_are_scanned_in_place(void)
+{
+    enum { COUNT = 300000 };
+    if (!takes_millions())
+        return;
+    kiln_array *steps = kiln_iota(KILN_I64, KILN_SHAPE(COUNT));
+    assert_int_equal(kiln_eval(steps), KILN_OK);
+    kiln_array *odd = kiln_add(kiln_mul(steps, 2), 1), *squares = kiln_square(kiln_add(steps, 1));
+    kiln_array *first = kiln_cumsum(odd, 0);
+    assert_false(kiln_is_evaluated(odd));
+    kiln_array *second = kiln_cumsum(odd, 0);
+    assert_true(kiln_is_evaluated(odd));
+    assert_int_equal(count_true(kiln_equal(first, squares)), COUNT);
+    assert_int_equal(count_true(kiln_equal(second, squares)), COUNT);
+    assert_int_equal(count_true(kiln_equal(kiln_sub(odd, steps), kiln_add(steps, 1))), COUNT);
+}
+
 static void by_key(void)
 {
     kiln_array *keys = ARRAY(KILN_F32, KILN_SHAPE(6), 7, 7, NAN, NAN, 1, 7), *run_keys = NULL;
@@ -257,5 +275,5 @@ static void bad_arguments(void)
 TEST_PROGRAM(TEST(every_type_and_combiner), TEST(long_rows), TEST(rows_and_columns),
              TEST(running_extremes_keep_a_nan), TEST(segments), TEST(very_long_sums_of_ones),
              TEST(every_run_gives_the_same_bits), TEST(rounded_sums_are_close),
-             TEST(special_values_and_views), TEST(by_key), TEST(groups), TEST(differences),
-             TEST(bad_arguments))
+             TEST(special_values_and_views), TEST(lazy_values_are_scanned_in_place), TEST(by_key),
+             TEST(groups), TEST(differences), TEST(bad_arguments))

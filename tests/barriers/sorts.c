@@ -165,6 +165,43 @@ static void patterns(void)
     }
 }
 
+/* Integers in a narrow range are counted, wherever in the type that range lies. */
+static void close_integers(void)
+{
+    const struct {
+        kiln_dtype dtype;
+        int64_t rows, length, low, high;
+    } cases[] = {{KILN_U8, 9, 300, 0, 256},
+                 {KILN_I8, 1, 70001, -128, 128},
+                 {KILN_I16, 3, 1000, -32768, -32700},
+                 {KILN_I32, 2, 70000, INT32_MAX - 5000, INT32_MAX + INT64_C(1)},
+                 {KILN_I64, 40, 64, INT64_MIN, INT64_MIN + 3},
+                 {KILN_U64, 1, 5000, 7, 8}};
+    for (size_t i = 0; i < 2 * COUNT_OF(cases) && on_cpu_plugin(); i++) {
+        kiln_shape shape = KILN_SHAPE(cases[i / 2].rows, cases[i / 2].length);
+        test_number *values = whole_numbers(element_count(shape), cases[i / 2].low, cases[i / 2].high);
+        check_sort(cases[i / 2].dtype, shape, 1, (kiln_direction)(i % 2), values);
+        values[element_count(shape) - 1] = 0;
+        check_sort(cases[i / 2].dtype, shape, 1, (kiln_direction)(i % 2), values);
+    }
+}
+
+/* A large lazy operand is computed into the result, and is still right afterwards. */
+static void lazy_keys_are_sorted_in_place(void)
+{
+    enum { COUNT = 270000 };
+    for (int64_t rows = 1; rows <= 100 && on_cpu_plugin(); rows *= 100) {
+        kiln_shape shape = KILN_SHAPE(rows, COUNT / rows);
+        test_number *values = awkward(KILN_F32, COUNT), *some = numbers_between(KILN_F32, COUNT / 2, 1, 2);
+        memcpy(values, some, COUNT / 2 * sizeof *values);
+        kiln_array *x = array_of(KILN_F32, shape, values), *keys = kiln_negative(kiln_negative(x));
+        kiln_array *sorted = kiln_sort(keys, 1, KILN_ASCENDING);
+        assert_false(kiln_is_evaluated(keys));
+        WANT(HERE, sorted, KILN_F32, shape, reference(values, shape, 1, KILN_ASCENDING).sorted);
+        WANT(HERE, keys, KILN_F32, shape, values);
+    }
+}
+
 static void by_key_and_top(void)
 {
     kiln_array *keys = ARRAY(KILN_F32, KILN_SHAPE(4), 3, NAN, 1, 3),
@@ -312,6 +349,7 @@ static void bad_arguments(void)
 }
 
 TEST_PROGRAM(TEST(nan_goes_last), TEST(every_type), TEST(short_rows_of_every_length), TEST(long_rows),
-             TEST(millions_of_keys), TEST(patterns), TEST(by_key_and_top), TEST(searching),
+             TEST(millions_of_keys), TEST(patterns), TEST(close_integers),
+             TEST(lazy_keys_are_sorted_in_place), TEST(by_key_and_top), TEST(searching),
              TEST(distinct_elements), TEST(sets), TEST(large_sets), TEST(the_best_values_alone),
              TEST(permutations), TEST(bad_arguments))
