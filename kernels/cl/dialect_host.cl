@@ -28,8 +28,12 @@ typedef double f64;
 #define AS(t, v) __builtin_convertvector(v, t __attribute__((vector_size(LANES * sizeof(t)))))
 #define BITCAST(t, v) ((VEC(t))(v))
 #define COMPARE(a, relation, b) CONVERT(MASK, (a)relation(b))
-/* In the type of a comparison, gcc sees that this is a blend. */
+/* In the type of a comparison, gcc sees that this is a blend. Under a mask register it does so only for a sum. */
+#ifdef __AVX512BW__
+#define CHOOSE(t, a, b) const VEC(ST) m = CONVERT(ST, t) != 0; return (V)((m & (VEC(ST))a) + (~m & (VEC(ST))b));
+#else
 #define CHOOSE(t, a, b) const VEC(ST) m = CONVERT(ST, t); return (V)((m & (VEC(ST))a) | (~m & (VEC(ST))b));
+#endif
 #define LOAD_VECTOR(p) V v; __builtin_memcpy(&v, p, sizeof v); return v;
 #define STORE_VECTOR(p, v) __builtin_memcpy(p, &v, sizeof v);
 

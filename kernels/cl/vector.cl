@@ -1,6 +1,7 @@
 /* Moving vectors of one type: between memory, lanes and threads. Included once for each type in use.
  * `n` counts the lanes that exist; a load gives 0 in the rest. */
 INLINE V FN(pick)(TRUTH t, V a, V b) { CHOOSE(t, a, b) }
+INLINE V FN(pick_own)(VEC(ST) t, V a, V b) { CHOOSE(t, a, b) }
 INLINE V FN(load)(GLOBAL const T *p) { LOAD_VECTOR(p) }
 INLINE void FN(store)(GLOBAL T *p, V v) { STORE_VECTOR(p, v) }
 
@@ -217,24 +218,30 @@ INLINE void FN(turn)(V *tile, i32 pitch, V *square)
     UNROLLED for (i32 i = 0; i < LANES; i++) tile[i * pitch] = square[i];
 }
 
-/* Reads `columns` runs of `rows` elements, `stride` apart, into a tile of rows of `pitch` vectors. Each cache line
- * is read once and whole, so strides that collide in the cache cost nothing. */
-SELDOM void FN(stage)(V *tile, i32 pitch, GLOBAL const T *p, i64 stride, i32 rows, i32 columns)
+SELDOM void FN(stage_corner)(V *tile, i32 pitch, GLOBAL const T *run, i64 stride, i32 rows, i32 columns)
+{
+    V square[LANES];
+    UNROLLED for (i32 i = 0; i < LANES; run += ++i < columns ? stride : 0) square[i] = FN(load_some)(run, 1, rows);
+    FN(turn)(tile, pitch, square);
+}
+
+/* Reads `columns` runs of `rows` elements, `stride` apart, into a tile of rows of `pitch` vectors, prefetching
+ * `ahead` runs on. Each cache line is read once and whole, so strides that collide in the cache cost nothing. */
+SELDOM void FN(stage)(V *tile, i32 pitch, GLOBAL const T *p, i64 stride, i32 rows, i32 columns, i32 ahead)
 {
     for (i32 c = 0; c < columns; c += LANES)
         for (i32 r = 0; r < rows; r += LANES) {
             GLOBAL const T *run = p + c * stride + r;
-            V square[LANES];
-            if (c + LANES <= columns && r + LANES <= rows) {
-                UNROLLED for (i32 i = 0; i < LANES; i++, run += stride) {
-                    square[i] = FN(load)(run);
-                    PREFETCH_FAR(run + 32 * stride + LANES / 2);
-                }
-            } else {
-                UNROLLED for (i32 i = 0; i < LANES; run += ++i < columns - c ? stride : 0)
-                    square[i] = FN(load_some)(run, 1, LEAST(rows - r, LANES));
+            V square[LANES], *to = tile + r * pitch + c / LANES;
+            if (c + LANES > columns || r + LANES > rows) {
+                FN(stage_corner)(to, pitch, run, stride, LEAST(rows - r, LANES), columns - c);
+                continue;
             }
-            FN(turn)(tile + r * pitch + c / LANES, pitch, square);
+            UNROLLED for (i32 i = 0; i < LANES; i++, run += stride) {
+                square[i] = FN(load)(run);
+                if (ahead) PREFETCH_FAR(run + ahead * stride + LANES / 2);
+            }
+            FN(turn)(to, pitch, square);
         }
 }
 

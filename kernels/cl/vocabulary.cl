@@ -31,7 +31,7 @@
 #define EQ(a, b) COMPARE(a, ==, b)
 #define NE(a, b) COMPARE(a, !=, b)
 #define NOT(t) (~(t))
-#define PICK(t, a, b) FN(pick)(t, a, b)
+#define PICK(t, a, b) FN(pick_own)(CONVERT(ST, t), a, b)
 #ifdef HAS_INSTRUCTIONS
 /* An AVX instruction on floats, at whatever width of register. */
 #define PACKED CAT(PACKED_, WIDTH)

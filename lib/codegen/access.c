@@ -4,17 +4,20 @@
 #include <inttypes.h>
 #include <string.h>
 
-kiln_phrase kiln_step_origin(const kiln_step *step)
+static kiln_phrase literal_of(const kiln_step *step)
 {
-    kiln_phrase literal =
-        step->literal ? kiln_phrase_of(" + %" PRId64, (int64_t)step->literal) : (kiln_phrase){""};
-    if (!step->word || step->kind == KILN_STEP_CHECK)
-        return literal;
-    return kiln_phrase_of(" + (i64)WORD(%d)%s", step->word, literal.text);
+    return step->literal ? kiln_phrase_of(" + %" PRId64, (int64_t)step->literal) : (kiln_phrase){""};
 }
 
-/* The sum of position times stride, in parentheses so that a GPU adds it up in 32 bits: " + (...)" or
- * nothing. */
+kiln_phrase kiln_step_origin(const kiln_step *step)
+{
+    if (step->kind == KILN_STEP_CHECK)
+        return literal_of(step);
+    return step->word ? kiln_phrase_of(" + (i64)WORD(%d)", step->word) : (kiln_phrase){""};
+}
+
+/* The rest of a place: " + (...) + literal", or less. The positions times strides are in parentheses so that
+ * a GPU adds them up in 32 bits, and the literal comes last so that neighbours share a register. */
 static kiln_phrase displacement(const kiln_emitter *e, const kiln_step *step)
 {
     kiln_phrase sum = {""};
@@ -25,7 +28,7 @@ static kiln_phrase displacement(const kiln_emitter *e, const kiln_step *step)
         else if (step->stride[a] != KILN_STRIDE_NONE)
             sum = kiln_phrase_of("%s%si%d * s%d", sum.text, plus, a, step->stride[a]);
     }
-    return sum.text[0] ? kiln_phrase_of(" + (%s)", sum.text) : sum;
+    return sum.text[0] ? kiln_phrase_of(" + (%s)%s", sum.text, literal_of(step).text) : literal_of(step);
 }
 
 static int lane_stride(const kiln_emitter *e, const kiln_step *step)
@@ -134,37 +137,11 @@ static kiln_phrase name_address(kiln_emitter *e, int s)
     return kiln_phrase_of("q%d", s);
 }
 
-static bool gathers_at_random(const kiln_kernel *kernel)
-{
-    for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
-        for (int i = 0; i < step->inputs && step->kind == KILN_STEP_LOAD; i++)
-            if (kernel->steps[step->in[i]].varying && !kernel->steps[step->in[i]].steady)
-                return true;
-    return false;
-}
-
-/* For the runs that a processor does not foresee: a tile leaps from row to row, and reads at
- * random hide the runs among them. */
-static void prefetch(kiln_emitter *e, const kiln_step *step, const char *address)
-{
-    enum { BYTES_AHEAD = 2048 };
-    int down = step->stride[e->kernel->axes - 1];
-    if (e->gpu || lane_stride(e, step) != KILN_STRIDE_UNIT)
-        return;
-    if (e->kernel->layout == KILN_LAYOUT_COLUMNS && down > 0)
-        kiln_emit_line(e, "PREFETCH(%s + s%d);", address, down);
-    else if (kiln_kernel_stages(e->kernel))
-        kiln_emit_line(e, "PREFETCH_FAR(%s + %d * LANES);", address, KILN_STAGE_WIDTH);
-    else if (e->fill == KILN_FILL_ALL && gathers_at_random(e->kernel))
-        kiln_emit_line(e, "PREFETCH(%s + %d);", address, BYTES_AHEAD / kiln_dtypes[step->type].size);
-}
-
 kiln_phrase kiln_step_load(kiln_emitter *e, int s)
 {
     const kiln_step *step = &e->kernel->steps[s];
     kiln_dtype type = kiln_step_in_memory(step);
     kiln_phrase vector = kiln_emit_vector(e, type), address = name_address(e, s);
-    prefetch(e, step, address.text);
     kiln_phrase value = gather(e, s, vector.text, address.text);
     if (!step->varying)
         value = kiln_phrase_of("SPLAT(%s, *%s)", kiln_dtypes[type].name, address.text);
@@ -212,8 +189,8 @@ static void store_channels(kiln_emitter *e, int s, const int *stores, int count)
         values = kiln_phrase_of("%s%s%s", values.text, i ? ", " : "", stored_value(&steps[stores[i]]).text);
     }
     kiln_emit_line(e, "const %s channels%d[] = {%s};", vector.text, s, values.text);
-    kiln_emit_line(e, "store_channels_%s(%s, streaming, channels%d, %d);", vector.text,
-                   kiln_emit_address(e, stores[0]).text, s, count);
+    kiln_emit_line(e, "%sstore_channels_%s(%s, streaming, channels%d, %d);", guard_of(e, &steps[s]).text,
+                   vector.text, kiln_emit_address(e, stores[0]).text, s, count);
 }
 
 void kiln_step_store(kiln_emitter *e, int s)

@@ -4,13 +4,52 @@
 /* Lining stores up with cache lines costs one short vector, which a run of this many repays. */
 enum { ALIGNED_RUN_VECTORS = 8 };
 
+/* Whether a step is an outer value that changes from row to row, and so is handed from pass to pass. */
+static bool is_carried(const kiln_emitter *e, int s)
+{
+    const kiln_step *step = &e->kernel->steps[s];
+    return e->marks[s].of_row && !kiln_step_is_effect(step);
+}
+
+/* Opens a block for the row that a pass of a staggered kernel has reached, with what earlier passes found.
+ * Before the first row and after the last, a pass works on the nearest one and stores nothing. */
+static void open_staggered(kiln_emitter *e, int pass)
+{
+    int a = e->kernel->outer - 1, lag = pass > 0 ? pass - 1 : 0;
+    kiln_emit_open(e, "/* the row of pass %d */", pass);
+    kiln_emit_line(e, "const idx i%d = lead - %d < begin ? begin : LEAST(lead - %d, end - 1);", a, lag, lag);
+    kiln_emit_line(e, "const i32 live = i%d == lead - %d;", a, lag);
+    for (int s = 0; s < e->kernel->step_count; s++) {
+        const kiln_step *step = &e->kernel->steps[s];
+        e->marks[s].saved = step->kept && step->kept < pass;
+        if (!e->marks[s].of_row || step->pass >= pass)
+            continue;
+        e->marks[s].depth = (uint8_t)e->depth;
+        if (is_carried(e, s))
+            kiln_emit_line(e, "const %s v%d = carried%d[%d];", kiln_emit_vector(e, step->type).text, s, s,
+                           pass - 1);
+    }
+}
+
+/* Writes the outer steps that a pass has made possible, hands its row to the next pass, and ends the block.
+ */
+static void close_staggered(kiln_emitter *e, int pass)
+{
+    kiln_emit_outer(e);
+    for (int s = 0; s < e->kernel->step_count; s++)
+        if (is_carried(e, s) && e->kernel->steps[s].pass <= pass)
+            kiln_emit_line(e, "carried%d[%d] = v%d;", s, pass, s);
+    kiln_emit_close(e);
+}
+
 /* Binds the lanes' axis, writes one vector of a pass, or of an elementwise kernel for pass 0, and ends the
  * block. */
-static void emit_vector(kiln_emitter *e, int pass, kiln_fill fill, const char *slot)
+static void emit_pass(kiln_emitter *e, int pass, bool abreast, const char *slot)
 {
     unsigned bound = e->bound;
     e->bound |= 1U << kiln_kernel_lane_axis(e->kernel);
-    e->fill = fill;
+    e->abreast = abreast ? e->depth : 0;
+    kiln_emit_prefetches(e, pass);
     if (pass) {
         kiln_emit_inner(e, pass);
         kiln_fold_vector(e, pass, slot);
@@ -19,6 +58,24 @@ static void emit_vector(kiln_emitter *e, int pass, kiln_fill fill, const char *s
     }
     e->bound = bound;
     e->abreast = 0;
+    kiln_emit_close(e);
+}
+
+/* The same for all passes of a staggered kernel. Each reads a kept value before the one before replaces it.
+ */
+static void emit_vector(kiln_emitter *e, int pass, kiln_fill fill, bool abreast, const char *slot)
+{
+    e->fill = fill;
+    if (!e->kernel->staggered) {
+        emit_pass(e, pass, abreast, slot);
+        return;
+    }
+    for (pass = e->kernel->passes; pass > 0; pass--) {
+        open_staggered(e, pass);
+        kiln_emit_open(e, "/* its vectors */");
+        emit_pass(e, pass, abreast, slot);
+        kiln_emit_close(e);
+    }
     kiln_emit_close(e);
 }
 
@@ -31,11 +88,10 @@ static void emit_whole_vectors(kiln_emitter *e, int pass, const char *slot)
         kiln_emit_open(e, "for (; i%d + %d * LANES <= stop; i%d += %d * LANES, turn += %d)", a, abreast, a,
                        abreast, abreast);
         kiln_emit_line(e, "const idx first = i%d, first_turn = turn;", a);
-        e->abreast = e->depth;
-        emit_vector(e, pass, KILN_FILL_ALL, slot);
+        emit_vector(e, pass, KILN_FILL_ALL, true, slot);
     }
     kiln_emit_open(e, "for (; i%d + LANES <= stop; i%d += LANES, turn++)", a, a);
-    emit_vector(e, pass, KILN_FILL_ALL, slot);
+    emit_vector(e, pass, KILN_FILL_ALL, false, slot);
 }
 
 /* A pass over the lanes' axis from `first` to `end`: whole vectors, then the rest. */
@@ -48,25 +104,8 @@ static void emit_run(kiln_emitter *e, int pass, const char *first, const char *e
     emit_whole_vectors(e, pass, slot);
     kiln_emit_open(e, "if (i%d < stop)", a);
     kiln_emit_line(e, "const i32 n = (i32)(stop - i%d);", a);
-    emit_vector(e, pass, KILN_FILL_SOME, slot);
+    emit_vector(e, pass, KILN_FILL_SOME, false, slot);
     kiln_emit_close(e);
-}
-
-static void emit_stages(kiln_emitter *e)
-{
-    int column = e->kernel->outer - 1;
-    for (int s = 0; s < e->kernel->step_count; s++) {
-        const kiln_step *step = &e->kernel->steps[s];
-        if (!step->staged)
-            continue;
-        kiln_phrase vector = kiln_emit_vector(e, step->type);
-        kiln_emit_line(e, "%s tile%d[%d * LANES + 1];", vector.text, s, KILN_STAGE_HEIGHT * KILN_STAGE_WIDTH);
-        kiln_emit_open(e, "/* from the tile's corner */");
-        kiln_emit_line(e, "const idx i%d = top, i%d = begin;", column - 1, column);
-        kiln_emit_line(e, "stage_%s(tile%d, %d, %s, s%d, (i32)(bottom - top), (i32)(end - begin));",
-                       vector.text, s, KILN_STAGE_WIDTH, kiln_emit_address(e, s).text, step->stride[column]);
-        kiln_emit_close(e);
-    }
 }
 
 static void emit_elementwise(kiln_emitter *e)
@@ -76,15 +115,14 @@ static void emit_elementwise(kiln_emitter *e)
     kiln_emit_open(e, "for (idx i%d = begin; i%d < end;)", a, a);
     kiln_emit_line(e, "i32 n = (i32)LEAST(end - i%d, LANES);", a);
     if (kernel->steps[last].stride[a] == KILN_STRIDE_UNIT)
-        kiln_emit_line(e, "if (%send - i%d >= %d * LANES) n -= (i32)((u64)(%s) / sizeof *p%d %% LANES);",
-                       kiln_kernel_stages(kernel) ? "streaming && " : "", a, ALIGNED_RUN_VECTORS,
-                       kiln_emit_address(e, last).text, last);
+        kiln_emit_line(e, "if (end - i%d >= %d * LANES) n -= (i32)((u64)(%s) / sizeof *p%d %% LANES);", a,
+                       ALIGNED_RUN_VECTORS, kiln_emit_address(e, last).text, last);
     kiln_emit_open(e, "if (n == LANES)");
     kiln_emit_line(e, "idx stop = end, turn = 0;");
     emit_whole_vectors(e, 0, NULL);
     kiln_emit_close(e);
     kiln_emit_open(e, "else for (const idx stop = i%d + n; i%d < stop; i%d = stop)", a, a, a);
-    emit_vector(e, 0, KILN_FILL_SOME, NULL);
+    emit_vector(e, 0, KILN_FILL_SOME, false, NULL);
     kiln_emit_close(e);
 }
 
@@ -159,60 +197,39 @@ static void emit_along(kiln_emitter *e)
     kiln_emit_close(e);
 }
 
-/* The counter that holds a task's place along an outer axis, and where it wraps. */
-static kiln_phrase task_counter(const kiln_emitter *e, int axis)
-{
-    int from_last = e->kernel->outer - 1 - axis;
-    return from_last > 1 ? kiln_phrase_of("i%d", axis)
-                         : kiln_phrase_of(from_last ? "tile_row" : "tile_column");
-}
-
-static kiln_phrase task_limit(const kiln_emitter *e, int axis)
-{
-    int from_last = e->kernel->outer - 1 - axis;
-    return from_last > 1 ? kiln_phrase_of("n%d", axis) : kiln_phrase_of(from_last ? "down" : "across");
-}
-
-/* Tiles can be tiny, so only the first is found by division, and the others by counting with carries. */
-static void open_tasks(kiln_emitter *e)
-{
-    int column = e->kernel->outer - 1;
-    kiln_emit_line(e, "idx task = tasks * (idx)GROUP / (idx)GROUPS, rest = task;");
-    for (int a = column; a > 0; a--)
-        kiln_emit_line(e, "idx %s = rest %% %s; rest /= %s;", task_counter(e, a).text, task_limit(e, a).text,
-                       task_limit(e, a).text);
-    kiln_emit_line(e, "idx %s = rest;", task_counter(e, 0).text);
-    kiln_emit_open(e, "for (; task < last_task; task++, tile_column++)");
-    for (int a = column; a > 0; a--)
-        kiln_emit_line(e, "if (%s == %s) { %s = 0; %s++; }", task_counter(e, a).text, task_limit(e, a).text,
-                       task_counter(e, a).text, task_counter(e, a - 1).text);
-}
-
-/* Opens the loop over tasks, and the one over a tile's rows; the tile's columns are `begin` to `end`. */
-static void open_tiles(kiln_emitter *e)
+/* All passes in one loop, each a row behind the one before. */
+static void emit_staggered(kiln_emitter *e)
 {
     const kiln_kernel *kernel = e->kernel;
-    int column = kernel->outer - 1, row = column - 1;
-    kiln_emit_line(e, "const idx width = (idx)WORD(%d), across = (n%d + width - 1) / width;",
-                   kiln_kernel_word(kernel, KILN_WORD_TILE_COLUMNS), column);
-    if (row >= 0)
-        kiln_emit_line(e, "const idx height = (idx)WORD(%d), down = (n%d + height - 1) / height;",
-                       kiln_kernel_word(kernel, KILN_WORD_TILE_ROWS), row);
-    kiln_phrase tasks = {"across"};
-    for (int a = 0; a <= row; a++)
-        tasks =
-            a == row ? kiln_phrase_of("%s * down", tasks.text) : kiln_phrase_of("%s * n%d", tasks.text, a);
-    kiln_emit_line(e, "const idx tasks = %s, last_task = tasks * ((idx)GROUP + 1) / (idx)GROUPS;",
-                   tasks.text);
-    open_tasks(e);
-    kiln_emit_line(e, "const idx begin = tile_column * width, end = LEAST(begin + width, n%d);", column);
-    if (row < 0)
-        return;
-    kiln_emit_line(e, "const idx top = tile_row * height, bottom = LEAST(top + height, n%d);", row);
-    emit_stages(e);
-    kiln_emit_open(e, "for (idx i%d = top; i%d < bottom; i%d++)", row, row, row);
-    e->bound = (1U << column) - 1;
-    kiln_emit_outer(e);
+    kiln_emit_kept(e, KILN_MAX_KEPT_ROW / kernel->lanes);
+    for (int s = 0; s < kernel->step_count; s++) {
+        const kiln_step *step = &kernel->steps[s];
+        kiln_phrase one = kiln_emit_constant(e, step->type, kiln_dtypes[step->type].one);
+        e->marks[s].of_row = !step->inner && !e->marks[s].depth;
+        if (step->kept)
+            kiln_emit_line(e, "for (idx k = 0; k * LANES < n%d; k++) kept%d[k] = %s;", kernel->outer, s,
+                           one.text);
+        if (!is_carried(e, s))
+            continue;
+        kiln_emit_line(e, "%s carried%d[%d];", kiln_emit_vector(e, step->type).text, s, kernel->passes + 1);
+        kiln_emit_line(e, "UNROLLED for (i32 k = 0; k < %d; k++) carried%d[k] = %s;", kernel->passes, s,
+                       one.text);
+    }
+    kiln_emit_open(e, "for (idx lead = begin; lead < end + %d; lead++)", kernel->passes - 1);
+    e->bound |= 1U << (kernel->outer - 1);
+    e->inner_guard = e->outer_guard = "live";
+    open_staggered(e, 0);
+    close_staggered(e, 0);
+    for (int pass = 1; pass <= kernel->passes; pass++)
+        kiln_fold_begin(e, pass, kernel->accumulators, kiln_phrase_of("%d", kernel->accumulators).text);
+    emit_run(e, kernel->passes, "0", kiln_emit_extent(e, kernel->outer).text, NULL);
+    for (int pass = kernel->passes; pass > 0; pass--) {
+        open_staggered(e, pass);
+        kiln_fold_merge(e, pass);
+        kiln_fold_end(e, pass, "0");
+        close_staggered(e, pass);
+    }
+    kiln_emit_close(e);
 }
 
 void kiln_emit_cpu(kiln_emitter *e)
@@ -224,13 +241,15 @@ void kiln_emit_cpu(kiln_emitter *e)
         if (kiln_step_recalls(e, s))
             kiln_emit_line(e, "philox_blocks blocks%d; blocks%d.first = NO_BLOCKS;", s, s);
     kiln_emit_outer(e);
-    open_tiles(e);
+    kiln_emit_open_tiles(e);
     if (kernel->passes == 0)
         emit_elementwise(e);
     else if (kernel->layout == KILN_LAYOUT_ACROSS)
         emit_across(e);
     else if (kernel->layout == KILN_LAYOUT_COLUMNS)
         emit_columns(e);
+    else if (kernel->staggered)
+        emit_staggered(e);
     else
         emit_along(e);
     while (e->depth > depth)

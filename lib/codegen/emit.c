@@ -88,7 +88,7 @@ static bool is_stride(const kiln_kernel *kernel, int word)
 {
     for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
         for (int a = 0; a < kernel->axes; a++)
-            if (step->stride[a] == word)
+            if (step->stride[a] == word || step->ahead == word)
                 return true;
     return false;
 }
@@ -136,10 +136,12 @@ void kiln_emit_open_each(kiln_emitter *e, int s)
 {
     if (!e->abreast)
         return;
-    const kiln_step *step = &e->kernel->steps[s];
     kiln_emit_open(e, "UNROLLED for (i32 each = 0; each < %d; each++)", e->kernel->abreast);
     kiln_emit_line(e, "const idx i%d = first + each * LANES, turn = first_turn + each;",
                    kiln_kernel_lane_axis(e->kernel));
+    if (s == KILN_NO_STEP)
+        return;
+    const kiln_step *step = &e->kernel->steps[s];
     int inputs[KILN_MAX_CHANNELS], channels = kiln_step_channels(e, step, inputs);
     for (int i = 0; i < (channels ? channels : step->inputs); i++) {
         inputs[i] = channels ? e->kernel->steps[inputs[i]].in[0] : step->in[i];

@@ -16,7 +16,8 @@ typedef enum kiln_fill { KILN_FILL_ALL, KILN_FILL_SOME, KILN_FILL_EITHER } kiln_
 typedef struct kiln_mark {
     uint8_t depth; /* of the block that holds its variable; 0 if none does */
     bool needed;
-    bool saved; /* a kept value that is in its array by now */
+    bool of_row; /* in a staggered kernel, an outer step that is done again for each row */
+    bool saved;  /* a kept value that is in its array by now */
 } kiln_mark;
 
 typedef struct kiln_emitter {
@@ -61,6 +62,7 @@ void kiln_emit_head(kiln_emitter *e, int index);
 
 /* Where vectors go abreast, opens a loop over them in which the inputs of a step have their usual names; and
  * closes it. Elsewhere these write nothing. */
+enum { KILN_NO_STEP = -1 };
 void kiln_emit_open_each(kiln_emitter *e, int step);
 void kiln_emit_close_each(kiln_emitter *e);
 
@@ -93,6 +95,12 @@ void kiln_emit_close_inner(kiln_emitter *e, int end);
 
 /* The variable that holds an inner axis's extent for the current outer point. */
 kiln_phrase kiln_emit_extent(const kiln_emitter *e, int axis);
+
+/* tile.c: opens the CPU's loops over a group's tiles and their rows. A row's columns are `begin` to `end`. */
+void kiln_emit_open_tiles(kiln_emitter *e);
+
+/* prefetch.c: the CPU's prefetches that go with the present vector of a pass. */
+void kiln_emit_prefetches(kiln_emitter *e, int pass);
 
 /* The schedules: each writes the body of the kernel. */
 void kiln_emit_cpu(kiln_emitter *e);

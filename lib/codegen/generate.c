@@ -70,21 +70,34 @@ static void survey(section *used, const kiln_kernel *kernel)
     used->draws |= draws(kernel);
 }
 
-static void write_operation(kiln_text *text, kiln_op op, kiln_dtype type, int lanes)
+/* The plainest operations only compare and choose. If no truth goes in or out, theirs can be as wide as their
+ * type, which saves converting it to the kernel's width and back. */
+static bool keeps_its_truths(const kiln_op_info *info)
+{
+    return info->cost == 1 && info->signature != KILN_SIGNATURE_COMPARE &&
+           info->signature != KILN_SIGNATURE_CHOOSE;
+}
+
+static void write_operation(kiln_text *text, kiln_op op, kiln_dtype type, const section *used)
 {
     static const char *const parameters[] = {"V a", "V a, V b", "V a, V b, V c", "V a, V b",
                                              "TRUTH a, V b, V c"};
     static const char *const sources[] = {"", "EXACT", "VECTOR", "SCALAR"};
     static const char *const owns[] = {"NEVER", "SPARE", "ALWAYS"};
     const kiln_op_info *info = &kiln_ops[op];
+    bool own_truths = keeps_its_truths(info) && kiln_dtypes[type].size != kiln_dtypes[used->mask].size;
+    if (own_truths)
+        kiln_text_print(text, "#undef MASK\n#define MASK ST\n");
     kiln_text_print(text, "INLINE %s %s_%sx%d(%s) { ",
                     info->signature == KILN_SIGNATURE_COMPARE ? "TRUTH" : "V", info->name,
-                    kiln_dtypes[type].name, lanes, parameters[info->signature]);
+                    kiln_dtypes[type].name, used->lanes, parameters[info->signature]);
     if (info->source == KILN_SOURCE_TABLE)
         kiln_text_print(text, "%s }\n", kiln_op_body(op, type));
     else
         kiln_text_print(text, "OWN_%s(%s, %d, %s) }\n", owns[info->own], sources[info->source],
                         kiln_op_arity(op), info->name);
+    if (own_truths)
+        kiln_text_print(text, "#undef MASK\n#define MASK %s\n", kiln_dtypes[used->mask].name);
 }
 
 static void write_own_maths(kiln_text *text, const bool *ops)
@@ -114,7 +127,7 @@ static void write_type(kiln_text *text, const kiln_device_info *device, const se
         write_own_maths(text, used->ops[type]);
     for (kiln_op op = 0; op < KILN_OP_COUNT; op++)
         if (used->ops[type][op])
-            write_operation(text, op, type, used->lanes);
+            write_operation(text, op, type, used);
     kiln_text_print(
         text,
         "#undef T\n#undef UT\n#undef ST\n#undef WIDTH\n#undef SUFFIX\n#undef NATIVE_LANES\n#undef CHECKS\n");

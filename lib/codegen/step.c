@@ -86,9 +86,9 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
         return kiln_step_position(e, s);
     case KILN_STEP_LOAD:
         if (step->staged)
-            return kiln_phrase_of("load_staged_%s(tile%d + (i%d - top) * %d, i%d - begin)",
+            return kiln_phrase_of("load_staged_%s(tile%d + (i%d - top) * %d, i%d - left)",
                                   kiln_emit_vector(e, step->type).text, s, e->kernel->outer - 2,
-                                  KILN_STAGE_WIDTH, e->kernel->outer - 1);
+                                  KILN_STAGE_PITCH, e->kernel->outer - 1);
         return kiln_step_load(e, s);
     case KILN_STEP_APPLY:
         return apply(e, step);

@@ -26,6 +26,9 @@ static inline bool kiln_kernel_stages(const kiln_kernel *kernel)
     return false;
 }
 
+/* Vectors in a row of a staged strip: one more than a tile's width, since rows lean to the right. */
+#define KILN_STAGE_PITCH (KILN_STAGE_WIDTH + 1)
+
 #define KILN_MAX_CHANNELS 8
 
 /* Lists the stores, this one among them, that fill one another's gaps as the parts of a complex number or of

@@ -7,7 +7,8 @@
 
 enum {
     KEPT_COST = 6, /* the least that is worth a trip through scratch */
-    MOST_KEPT = 3
+    MOST_KEPT = 3,
+    MOST_PREFETCHED = 12 /* each takes a turn at the load ports, and a register */
 };
 
 /* What a word means. Equal meanings share a word, which also tells the compiler that they are equal. */
@@ -16,7 +17,7 @@ typedef struct meaning {
     int slot;
     int64_t value;
 } meaning;
-enum { ROLE_OFFSET = KILN_MAX_AXES, ROLE_NUMBER };
+enum { ROLE_OFFSET = KILN_MAX_AXES, ROLE_NUMBER, ROLE_DISTANCE };
 
 typedef struct assembly {
     const kiln_sketch *sketch;
@@ -170,7 +171,8 @@ static void mark_kept(assembly *a, uint32_t *passes)
         bool dear = step->kind == KILN_STEP_APPLY ? kiln_ops[step->op].cost >= KEPT_COST
                                                   : gpu && step->kind == KILN_STEP_LOAD;
         if (step->inner && dear && (passes[s] & (passes[s] - 1))) {
-            step->kept = true;
+            step->kept = (uint8_t)__builtin_ctz(passes[s]);
+            kernel->staggered &= passes[s] >> step->kept == 3;
             passes[s] &= -passes[s];
             left--;
         }
@@ -187,7 +189,7 @@ static void mark_kept_columns(kiln_kernel *kernel)
         for (int i = 0; i < step->inputs && step->inner && left > 0; i++) {
             kiln_step *input = &kernel->steps[step->in[i]];
             if (!input->inner && input->varying && input->kind == KILN_STEP_APPLY && !input->kept) {
-                input->kept = true;
+                input->kept = 1;
                 left--;
             }
         }
@@ -223,6 +225,7 @@ static void fill(assembly *a, uint32_t *scratch)
     kernel->lanes = form->lanes;
     kernel->accumulators = form->accumulators;
     kernel->sweeps = form->sweeps;
+    kernel->staggered = kiln_may_stagger(a->sketch);
     kernel->ragged = draft->last_part != 0;
     kernel->part_axis = kernel->ragged ? (uint8_t)draft->part_axis : 0;
     a->words = kiln_kernel_word(kernel, KILN_FIXED_WORDS);
@@ -233,7 +236,6 @@ static void fill(assembly *a, uint32_t *scratch)
     a->job->words[kiln_kernel_word(kernel, KILN_WORD_LAST_PART)] = (uint64_t)draft->last_part;
     for (int s = 0; s < draft->count; s++)
         set_step(a, s);
-    kernel->word_count = (uint16_t)a->words;
     kernel->buffer_count = a->buffers < UINT8_MAX ? (uint8_t)a->buffers : UINT8_MAX;
     if (kernel->layout == KILN_LAYOUT_COLUMNS)
         mark_kept_columns(kernel);
@@ -242,6 +244,13 @@ static void fill(assembly *a, uint32_t *scratch)
     kernel->striped = kiln_sketch_on_gpu(a->sketch) && should_stripe(kernel);
     kernel->whole = kernel->sweeps && !kernel->striped && draft->extent[draft->axes - 1] % kernel->lanes == 0;
     kiln_choose_groups(a->sketch, a->job);
+    for (int s = 0, runs = 0; s < draft->count && runs < MOST_PREFETCHED; s++) {
+        int64_t distance = kiln_distance_ahead(a->sketch, a->job, s);
+        if (distance)
+            kernel->steps[s].ahead = word_for(a, ROLE_DISTANCE, KILN_NO_SLOT, distance);
+        runs += distance != 0;
+    }
+    kernel->word_count = (uint16_t)a->words;
 }
 
 kiln_status kiln_assemble(const kiln_sketch *sketch, kiln_job *job)

@@ -34,9 +34,10 @@ void kiln_job_trace(const kiln_job *job, const uint64_t *words, bool interpreted
         kiln_text_print(&text, ", %d pass%s of ", kernel->passes, kernel->passes > 1 ? "es" : "");
         print_extents(&text, words, kernel->outer, kernel->axes);
     }
-    kiln_text_print(&text, "; %d lanes %s%s%s, %" PRIu64 " groups of %d", kernel->lanes,
+    kiln_text_print(&text, "; %d lanes %s%s%s%s%s, %" PRIu64 " groups of %d", kernel->lanes,
                     layouts[kernel->layout], kernel->striped ? " striped" : "", kernel->tiled ? " tiled" : "",
-                    job->groups, kernel->group_size);
+                    kernel->staggered ? " staggered" : "", kernel->mirrored ? " mirrored" : "", job->groups,
+                    kernel->group_size);
     if (kernel->team > 1)
         kiln_text_print(&text, " in teams of %d", kernel->team);
     if (!text.failed)

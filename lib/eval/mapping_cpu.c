@@ -13,6 +13,7 @@ enum {
     TASKS_PER_THREAD = 8,     /* bounds the imbalance of an even split */
     TILE_ROWS = 32, /* of a transposing kernel: whole cache lines down, and runs to prefetch across */
     TILE_COLUMNS = 256,
+    SQUARE_SIDE = 96,     /* of staged tiles, a few of which must fit the second-level cache */
     MOST_STAGED_LOADS = 2 /* each takes up to 32 KiB of stack */
 };
 
@@ -47,6 +48,25 @@ int64_t kiln_cpu_part(kiln_sketch *sketch)
     return length > LONGEST_ROW / idle ? ROW_PART / idle : 0;
 }
 
+/* Passes tend to wait for different things: memory, the multipliers, the divider, the folding of lanes. At
+ * each end of a tile some of them work on nothing, which no position in memory may depend on. */
+bool kiln_may_stagger(const kiln_sketch *sketch)
+{
+    enum { MOST_PASSES = 4, ROWS_FOR_EACH_IDLE = 16 };
+    const kiln_draft *draft = &sketch->draft;
+    const kiln_kernel *form = &sketch->form;
+    const kiln_device_info *device = &sketch->walk->device->info;
+    int64_t threads =
+        kiln_draft_points(draft, ~draft->inner) > draft->extent[form->outer - 1] ? 1 : device->units;
+    bool possible = !kiln_sketch_on_gpu(sketch) && form->layout == KILN_LAYOUT_ALONG && form->passes > 1 &&
+                    form->passes <= MOST_PASSES && form->axes == form->outer + 1 && !draft->last_part &&
+                    !sketch->jammed &&
+                    draft->extent[form->outer - 1] >= threads * ROWS_FOR_EACH_IDLE * (form->passes - 1);
+    for (const kiln_draft_step *step = draft->steps; possible && step < draft->steps + draft->count; step++)
+        possible = step->kind != KILN_STEP_CHECK && (step->kind != KILN_STEP_LOAD || !step->inputs);
+    return possible;
+}
+
 /* Results that would push the inputs out of the cache, and be pushed out themselves, bypass it. */
 static bool should_stream(const kiln_sketch *sketch)
 {
@@ -70,6 +90,17 @@ static bool stage_loads(kiln_kernel *kernel)
         staged += step->staged;
     }
     return staged > 0;
+}
+
+static bool reads_both_ways(const kiln_kernel *kernel)
+{
+    const kiln_step *end = kernel->steps + kernel->step_count;
+    for (const kiln_step *staged = kernel->steps; staged < end; staged++)
+        for (const kiln_step *step = kernel->steps; step < end && staged->staged; step++)
+            if (step->kind == KILN_STEP_LOAD && step->buffer == staged->buffer && !step->inputs &&
+                step->stride[kernel->outer - 1] == KILN_STRIDE_UNIT)
+                return true;
+    return false;
 }
 
 /* Rough cycles from a vector's loads to its last result. */
@@ -123,7 +154,7 @@ void kiln_cpu_groups(const kiln_sketch *sketch, kiln_job *job)
     int64_t lines = kiln_draft_points(&sketch->draft, ~sketch->draft.inner) / columns;
     double threads = job->cycles / CYCLES_PER_THREAD, units = sketch->walk->device->info.units;
     int64_t groups = (int64_t)(threads < 1 ? 1 : threads < units ? threads : units);
-    int64_t tasks = groups > 1 ? groups * TASKS_PER_THREAD : 1;
+    int64_t tasks = groups > 1 && lines > 1 ? groups * TASKS_PER_THREAD : groups;
     int64_t unit = kernel->layout == KILN_LAYOUT_ALONG ? 1 : kernel->lanes;
     int64_t width = kiln_divide_up(kiln_divide_up(columns, kiln_divide_up(tasks, lines)), unit) * unit;
     int64_t height = lines / tasks < 1 ? 1 : lines / tasks < rows ? lines / tasks : rows;
@@ -134,7 +165,8 @@ void kiln_cpu_groups(const kiln_sketch *sketch, kiln_job *job)
             kiln_divide_up(kiln_divide_up(width, kiln_divide_up(width, KILN_MAX_TILE_COLUMNS)), unit) * unit;
     } else if (kiln_sketch_transposes(sketch) && rows >= unit && stage_loads(job->kernel)) {
         height = KILN_STAGE_HEIGHT * unit;
-        width = KILN_STAGE_WIDTH * unit;
+        job->kernel->mirrored = rows == columns && reads_both_ways(kernel);
+        width = kiln_lesser(KILN_STAGE_WIDTH * unit, SQUARE_SIDE);
     } else if (kiln_sketch_transposes(sketch)) {
         height = rows < TILE_ROWS ? rows : TILE_ROWS;
         width = (int64_t)TILE_COLUMNS * (TILE_ROWS / height);

@@ -60,6 +60,12 @@ int64_t kiln_gpu_part(kiln_sketch *sketch);
 void kiln_cpu_groups(const kiln_sketch *sketch, kiln_job *job);
 void kiln_gpu_groups(const kiln_sketch *sketch, kiln_job *job);
 
+/* Whether a CPU gains by running the passes together; see kiln_kernel's `staggered`. */
+bool kiln_may_stagger(const kiln_sketch *sketch);
+
+/* foresee.c, with the groups chosen: how many elements ahead of step `s` to prefetch, or 0. */
+int64_t kiln_distance_ahead(const kiln_sketch *sketch, const kiln_job *job, int s);
+
 /* Whether some array is contiguous down the rows, and not along them. */
 bool kiln_sketch_transposes(const kiln_sketch *sketch);
 

@@ -64,6 +64,7 @@ typedef struct kiln_step {
     uint16_t in[3]; /* earlier steps */
     int16_t word;
     int16_t stride[KILN_MAX_AXES];
+    int16_t ahead; /* CPU: if not 0, the word that says how many elements past its place to prefetch */
     uint8_t kind, op, type, inputs, buffer;
     /* For an outer step, the pass after which it can be computed: a reduction's is the pass that folds it.
      * For an inner step, the first pass that can compute it; an effect happens in exactly that pass. */
@@ -73,8 +74,8 @@ typedef struct kiln_step {
     /* An index that rises by at most 1 from lane to lane: if its ends are n - 1 apart, n lanes are a run. */
     bool steady;
     /* Worth saving, though recomputing is the same: an inner value from its first pass for later ones, or in
-     * KILN_LAYOUT_COLUMNS an outer value for the sweep. */
-    bool kept;
+     * KILN_LAYOUT_COLUMNS an outer value for the sweep. This is the number of that pass, or 0. */
+    uint8_t kept;
     /* CPU: if not 0, the stride along the lanes, which is -1 or so small that whole vectors are moved and
      * shuffled. */
     int8_t near;
@@ -100,9 +101,9 @@ typedef enum kiln_layout {
 #define KILN_MAX_TILE_COLUMNS 1024
 #define KILN_MAX_KEPT_ROW 4096
 
-/* CPU: the height and the width of a tile that has staged loads, in vectors' lengths. */
+/* CPU: the height and the greatest width of a strip that has staged loads, in vectors' lengths. */
 #define KILN_STAGE_HEIGHT 2
-#define KILN_STAGE_WIDTH 16
+#define KILN_STAGE_WIDTH 12
 
 /* GPU: the width of a tile, in vectors; 128 bytes, a whole cache line. */
 #define KILN_GPU_TILE_VECTORS 8
@@ -122,6 +123,8 @@ typedef struct kiln_kernel {
     bool striped;    /* GPU: a thread's lanes lie apart, and neighbouring threads together */
     bool whole;      /* GPU, with `sweeps`: rows are whole vectors */
     bool tiled;      /* GPU: a group covers a tile of the last two outer axes */
+    bool mirrored;   /* CPU: the last two outer axes are equal, and an array is read both ways round */
+    bool staggered;  /* CPU: the passes may run together, each a row behind the one before */
     uint8_t abreast; /* CPU: vectors that take each step together, so that none waits for itself */
     kiln_step steps[];
 } kiln_kernel;

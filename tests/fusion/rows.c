@@ -1,6 +1,8 @@
 /* Kernels large enough to do several rows, or several vectors, at a time, against plain loops. */
 #include "../harness/harness.h"
 
+#include <math.h>
+
 /* Rows that four does not divide, and runs that end in whole and partial vectors. */
 enum { ROWS = 131, COLUMNS = 1077, TAPS = 3 };
 
@@ -156,5 +158,51 @@ static void a_long_chain(void)
     WANT(HERE, kiln_complex(y, x), KILN_C64, KILN_SHAPE(ROWS, COLUMNS), values);
 }
 
+/* The passes run together, each on its own row. The second keeps its root for the third. */
+static void passes_a_row_apart(void)
+{
+    const kiln_axes along = KILN_KEEP(KILN_AXIS(1));
+    kiln_array *x = kiln_mul(source(KILN_F32), kiln_iota(KILN_F32, KILN_SHAPE(ROWS, 1)));
+    assert_int_equal(kiln_eval(x), KILN_OK);
+    kiln_array *top = kiln_max(x, along), *gaps = kiln_floor(kiln_sqrt(kiln_sub(top, x)));
+    kiln_array *root = kiln_sqrt(kiln_square(gaps)), *total = kiln_sum(root, along);
+    kiln_array *shifted = kiln_sub(kiln_sub(root, total), top);
+    assert_int_equal(kiln_eval(shifted, total), KILN_OK);
+    test_number *values = numbers((int64_t)ROWS * COLUMNS), *totals = numbers(ROWS);
+    for (int64_t row = 0; row < ROWS; row++) {
+        test_number *line = values + row * COLUMNS;
+        for (int64_t column = 0; column < COLUMNS; column++) {
+            line[column] = floor(sqrt((double)((50 - source_at(row, column)) * row)));
+            totals[row] += line[column];
+        }
+        for (int64_t column = 0; column < COLUMNS; column++)
+            line[column] -= totals[row] + 50 * row;
+    }
+    WANT(HERE, total, KILN_F32, KILN_SHAPE(ROWS, 1), totals);
+    WANT(HERE, shifted, KILN_F32, KILN_SHAPE(ROWS, COLUMNS), values);
+}
+
+/* Odd and even numbers of squares, with rows that do and do not start on whole vectors. */
+static void an_array_read_both_ways(void)
+{
+    const int64_t sides[] = {17, 131, 375, 400};
+    for (size_t i = 0; i < 2 * COUNT_OF(sides); i++) {
+        const int64_t side = sides[i / 2];
+        kiln_dtype dtype = i % 2 ? KILN_I64 : KILN_F32;
+        kiln_array *x = kiln_cast(kiln_iota(KILN_I32, KILN_SHAPE(side * side)), dtype);
+        assert_int_equal(kiln_eval(x), KILN_OK);
+        x = kiln_reshape(x, KILN_SHAPE(side, side));
+        x = kiln_sub(kiln_mul(x, 3), kiln_transpose(x));
+        assert_int_equal(kiln_eval(x), KILN_OK);
+        test_number *values = numbers(side * side);
+        for (int64_t at = 0; at < side * side; at++)
+            values[at] = 3 * at - (at % side * side + at / side);
+        WANT(harness_format("side %d of %s", (int)side, kiln_dtype_name(dtype)), x, dtype,
+             KILN_SHAPE(side, side), values);
+        want_flush();
+    }
+}
+
 TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_filter_with_edges), TEST(slices_at_changing_distances),
-             TEST(rows_that_share_a_vector), TEST(parts_of_columns), TEST(channels), TEST(a_long_chain))
+             TEST(rows_that_share_a_vector), TEST(parts_of_columns), TEST(channels), TEST(a_long_chain),
+             TEST(passes_a_row_apart), TEST(an_array_read_both_ways))

@@ -1,0 +1,108 @@
+/* Chooses what a CPU's kernel prefetches. A processor foresees a few plain runs by itself, but not many at
+ * once, nor the leap to the next row, nor a run that pauses while later passes work in the cache. */
+#include "eval/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RUN_BYTES_AHEAD = 4096, /* what memory delivers to a core in the time that it takes to answer */
+    LINE_BYTES = 64,
+    CLOSE_BYTES = 1024,    /* rows done together that span no more are as good as one run */
+    REACH_BYTES = 1 << 17, /* what is fetched earlier than this may have left the second-level cache */
+    FEWEST_BYTES = 1 << 20 /* a smaller array is likely to be in that cache already */
+};
+
+static bool gathers_at_random(const kiln_kernel *kernel)
+{
+    for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
+        for (int i = 0; i < step->inputs && step->kind == KILN_STEP_LOAD; i++)
+            if (kernel->steps[step->in[i]].varying && !kernel->steps[step->in[i]].steady)
+                return true;
+    return false;
+}
+
+static int64_t bytes_of(const kiln_draft_step *step, int64_t elements)
+{
+    return elements * kiln_dtypes[step->type].size;
+}
+
+/* The axis that moves on when a run along the lanes ends, or -1. */
+static int row_axis(const kiln_kernel *kernel)
+{
+    return kernel->layout == KILN_LAYOUT_COLUMNS ? kernel->axes - 1 : kiln_kernel_lane_axis(kernel) - 1;
+}
+
+static int64_t run_length(const kiln_sketch *sketch, const kiln_job *job)
+{
+    int64_t extent = sketch->draft.extent[kiln_kernel_lane_axis(job->kernel)];
+    int64_t width = (int64_t)job->words[kiln_kernel_word(job->kernel, KILN_WORD_TILE_COLUMNS)];
+    return job->kernel->layout == KILN_LAYOUT_COLUMNS ? kiln_lesser(extent, width) : extent;
+}
+
+static bool is_large(const kiln_draft *draft, const kiln_draft_step *step)
+{
+    unsigned moving = 0;
+    for (int a = 0; a < draft->axes; a++)
+        moving |= step->stride[a] ? 1U << a : 0;
+    return kiln_draft_points(draft, moving) >= FEWEST_BYTES / kiln_dtypes[step->type].size;
+}
+
+/* Whether another access meets the same lines: as the step does, or a few rows before it. */
+static bool follows_another(const kiln_draft *draft, const kiln_draft_step *step, int64_t row)
+{
+    for (const kiln_draft_step *other = draft->steps; other < draft->steps + draft->count; other++) {
+        if (other->kind != step->kind || other->slot != step->slot || other->inputs != step->inputs ||
+            memcmp(other->stride, step->stride, sizeof step->stride) != 0)
+            continue;
+        int64_t lead =
+            bytes_of(step, other->offset - step->offset + (int64_t)(other->literal - step->literal));
+        if (llabs(lead) < LINE_BYTES ? other < step
+                                     : lead > bytes_of(step, row) - LINE_BYTES && lead <= REACH_BYTES)
+            return true;
+    }
+    return false;
+}
+
+/* Whether all that the kernel reads in quantity is one unbroken run for each array, and is read at an even
+ * pace. */
+static bool is_foreseen(const kiln_sketch *sketch, const kiln_job *job)
+{
+    const kiln_draft *draft = &sketch->draft;
+    const kiln_kernel *kernel = job->kernel;
+    int along = kiln_kernel_lane_axis(kernel), down = row_axis(kernel);
+    int64_t length = run_length(sketch, job);
+    for (const kiln_draft_step *step = draft->steps; down >= 0 && step < draft->steps + draft->count; step++)
+        if (step->kind == KILN_STEP_LOAD && step->stride[along] == 1 && step->stride[down] != 0 &&
+            step->stride[down] != length &&
+            !(sketch->jammed && bytes_of(step, step->stride[down]) <= CLOSE_BYTES))
+            return false;
+    return kernel->passes <= 1;
+}
+
+static int64_t distance_ahead(const kiln_sketch *sketch, const kiln_job *job, const kiln_draft_step *step)
+{
+    const kiln_kernel *kernel = job->kernel;
+    int size = kiln_dtypes[step->type].size, down = row_axis(kernel);
+    int64_t row = down < 0 ? 0 : step->stride[down], run = RUN_BYTES_AHEAD / size;
+    bool columns = kernel->layout == KILN_LAYOUT_COLUMNS;
+    if (!columns && gathers_at_random(kernel))
+        return step->kind == KILN_STEP_LOAD ? run : 0;
+    if (row <= 0 || (!columns && row * size > REACH_BYTES) || is_foreseen(sketch, job) ||
+        !is_large(&sketch->draft, step) || follows_another(&sketch->draft, step, row))
+        return 0;
+    return row * kiln_divide_up(run, columns ? run_length(sketch, job) : row);
+}
+
+int64_t kiln_distance_ahead(const kiln_sketch *sketch, const kiln_job *job, int s)
+{
+    const kiln_kernel *kernel = job->kernel;
+    const kiln_draft_step *step = &sketch->draft.steps[s];
+    bool streams = job->words[kiln_kernel_word(kernel, KILN_WORD_STREAM)];
+    bool plain = step->kind == KILN_STEP_LOAD ? !step->inputs : step->kind == KILN_STEP_STORE && !streams;
+    if (!plain || step->stride[kiln_kernel_lane_axis(kernel)] != 1 ||
+        kernel->steps[s].inner != (kernel->passes > 0) || kiln_sketch_on_gpu(sketch) ||
+        kiln_sketch_transposes(sketch) || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS))
+        return 0;
+    return distance_ahead(sketch, job, step);
+}
