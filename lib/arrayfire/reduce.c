@@ -20,8 +20,7 @@ static kiln_array *merit(kiln_array *x, fold kind)
     x = holds(x, COMPLEX) ? kiln_abs(x) : x;
     if (!holds(x, FLOAT))
         return x;
-    return kind == MIN ? kiln_where(kiln_less(x, INFINITY), x, INFINITY)
-                       : kiln_where(kiln_greater(x, -INFINITY), x, -INFINITY);
+    return kind == MIN ? kiln_fmin(INFINITY, x) : kiln_fmax(-INFINITY, x);
 }
 
 /* Of equals, the least is the last and the greatest is the first. */

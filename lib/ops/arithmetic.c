@@ -1,6 +1,8 @@
 /* Arithmetic, rounding, extremes and the parts of complex numbers. */
 #include "ops/function.h"
 
+#include <math.h>
+
 KILN_DEFINE_BINARY(add, .op = KILN_OP_ADD, .bools = kiln_rule_or, .complex_binary = kiln_complex_add)
 KILN_DEFINE_BINARY(sub, .op = KILN_OP_SUBTRACT, .refused = KILN_CLASS_BOOL,
                    .complex_binary = kiln_complex_subtract)
@@ -98,14 +100,30 @@ KILN_DEFINE_BINARY(trunc_divide, .typing = KILN_TYPING_NUMERIC, .integers = inte
                    .floats = float_trunc_divide)
 KILN_DEFINE_BINARY(fmod, .typing = KILN_TYPING_NUMERIC, .op = KILN_OP_FMOD, .integers = integer_fmod)
 
+static bool is_plain_number(const kiln_node *x)
+{
+    uint64_t magnitude_bits = x && x->dtype == KILN_F32 ? INT32_MAX : INT64_MAX;
+    return x && x->kind == KILN_NODE_SCALAR && x->shape.rank == 0 &&
+           (x->bits & magnitude_bits) <= kiln_float_bits(x->dtype, INFINITY);
+}
+
+/* The better of two by `op`, or the other if one is NaN. A number, as in fmax(x, 0), needs no test. */
+static kiln_node *better_number(kiln_formula *f, kiln_op op, kiln_node *a, kiln_node *b)
+{
+    if (is_plain_number(b))
+        return binary(f, op, a, b);
+    kiln_node *better = binary(f, op, b, a);
+    return is_plain_number(a) ? better : pick(f, is_nan(f, a), b, better);
+}
+
 static kiln_node *float_fmax(kiln_formula *f, kiln_node *const *in)
 {
-    return pick(f, either(f, less(f, in[0], in[1]), is_nan(f, in[0])), in[1], in[0]);
+    return better_number(f, KILN_OP_GREATER_OR_SECOND, in[0], in[1]);
 }
 
 static kiln_node *float_fmin(kiln_formula *f, kiln_node *const *in)
 {
-    return pick(f, either(f, less(f, in[1], in[0]), is_nan(f, in[0])), in[1], in[0]);
+    return better_number(f, KILN_OP_LESSER_OR_SECOND, in[0], in[1]);
 }
 
 KILN_DEFINE_BINARY(maximum, .op = KILN_OP_MAXIMUM, .bools = kiln_rule_or,

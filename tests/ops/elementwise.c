@@ -454,13 +454,24 @@ static void dividing_by_zero_and_minus_one_is_defined(void)
     WANT_VALUES(kiln_div(a, b), KILN_F64, two, INFINITY, 0x1p31);
 }
 
-TEST_PROGRAM(TEST(functions_of_bools), TEST(functions_of_integers), TEST(functions_of_f16),
-             TEST(functions_of_f32_and_f64), TEST(functions_of_complex_numbers),
-             TEST(complex_division_keeps_the_digits_of_subnormals), TEST(functions_refuse_by_name),
-             TEST(casts_between_all_types), TEST(plain_numbers_convert_as_elements_do),
-             TEST(promotion_follows_numpy), TEST(plain_numbers_are_weak),
-             TEST(f16_rounds_after_each_operation), TEST(integers_compare_exactly),
-             TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
+static void fmin_and_fmax_with_a_number_skip_nan(void)
+{
+    for (kiln_dtype dtype = KILN_F16; dtype <= KILN_F64; dtype++) {
+        kiln_array *x = ARRAY(dtype, KILN_SHAPE(3), NAN, -1, 4);
+        WANT_VALUES(kiln_fmax(x, 0), dtype, KILN_SHAPE(3), 0, 0, 4);
+        WANT_VALUES(kiln_fmin(INFINITY, x), dtype, KILN_SHAPE(3), INFINITY, -1, 4);
+        WANT_VALUES(kiln_fmin(x, NAN), dtype, KILN_SHAPE(3), NAN, -1, 4);
+        WANT_VALUES(kiln_fmax(-NAN, x), dtype, KILN_SHAPE(3), NAN, -1, 4);
+    }
+}
+
+TEST_PROGRAM(TEST(fmin_and_fmax_with_a_number_skip_nan), TEST(functions_of_bools),
+             TEST(functions_of_integers), TEST(functions_of_f16), TEST(functions_of_f32_and_f64),
+             TEST(functions_of_complex_numbers), TEST(complex_division_keeps_the_digits_of_subnormals),
+             TEST(functions_refuse_by_name), TEST(casts_between_all_types),
+             TEST(plain_numbers_convert_as_elements_do), TEST(promotion_follows_numpy),
+             TEST(plain_numbers_are_weak), TEST(f16_rounds_after_each_operation),
+             TEST(integers_compare_exactly), TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
              TEST(zeros_choose_the_side_of_a_branch_cut), TEST(every_length_has_the_right_ends),
              TEST(eight_dimensions_broadcast), TEST(integers_divide_by_plain_numbers),
              TEST(dividing_by_zero_and_minus_one_is_defined))
