@@ -38,6 +38,10 @@ KILN_API kiln_array *kiln_argwhere(const kiln_array *array);
 KILN_API kiln_status kiln_update(kiln_array **variable, kiln_index index, kiln_operand value);
 #define kiln_update(variable, index, value) kiln_update(variable, index, KILN_OPERAND(value))
 
+/* The same for an index that is made at run time, as a binding's is. Only its `count` subscripts are read. */
+KILN_API kiln_status kiln_update_at(kiln_array **variable, const kiln_index *index, kiln_operand value);
+#define kiln_update_at(variable, index, value) kiln_update_at(variable, index, KILN_OPERAND(value))
+
 /* The same change as a new array; `array` stays as it is. */
 KILN_API kiln_array *kiln_set(const kiln_array *array, kiln_index index, kiln_operand value);
 #define kiln_set(array, index, value) kiln_set(array, index, KILN_OPERAND(value))

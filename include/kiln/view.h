@@ -35,6 +35,9 @@ KILN_API kiln_array *kiln_broadcast_to(const kiln_array *array, kiln_shape shape
 /* NumPy's array[index]: kiln_slice(x, KILN_INDEX(KILN_RANGE(1, -1), 0)) is x[1:-1, 0]. See kiln/index.h. */
 KILN_API kiln_array *kiln_slice(const kiln_array *array, kiln_index index);
 
+/* The same for an index that is made at run time, as a binding's is. Only its `count` subscripts are read. */
+KILN_API kiln_array *kiln_slice_at(const kiln_array *array, const kiln_index *index);
+
 /* Reverses the elements along the axes. */
 KILN_API kiln_array *kiln_flip(const kiln_array *array, kiln_axes axes);
 

@@ -123,7 +123,8 @@ static inline int64_t elements_held(const kiln_node *node)
 {
     int64_t span = 1;
     for (int d = 0; d < node->shape.rank; d++)
-        span += llabs(node->storage.stride[d]) * (node->shape.size[d] - 1);
+        if (node->shape.size[d] != 1)
+            span += llabs(node->storage.stride[d]) * (node->shape.size[d] - 1);
     return span < node->count ? span : node->count;
 }
 
@@ -356,13 +357,19 @@ KILN_INLINE uint64_t *append_stored(uint64_t *key, const kiln_walk *walk, kiln_v
     enum { FEWEST_FOR_TWINS = 1 << 16 };
     const kiln_node *node = vertex->node;
     int rank = node->shape.rank, v = vertex->twin;
-    if (rank > 1 && node->count >= FEWEST_FOR_TWINS)
+    bool twins = rank > 1 && node->count >= FEWEST_FOR_TWINS;
+    if (twins)
         vertex->twin = twin_of(walk, v);
-    *key++ = heading(vertex, 0, (uint64_t)vertex->twin);
+    /* Axes of size 1 are left out: their strides matter only as a twin's pitch. */
+    uint64_t *first = key++, listed = 0;
     for (int d = 0; d < rank; d++) {
+        if (node->shape.size[d] == 1 && !twins)
+            continue;
+        listed |= UINT64_C(1) << d;
         *key++ = (uint64_t)node->shape.size[d];
         *key++ = (uint64_t)node->storage.stride[d];
     }
+    *first = heading(vertex, 0, (uint64_t)vertex->twin | listed << 14);
     if (vertex->twin != v)
         *key++ = (uint64_t)(node->storage.offset - walk->vertices[vertex->twin].node->storage.offset);
     if (walk->device->info.schedule == KILN_SCHEDULE_GPU)

@@ -86,6 +86,8 @@ static reach reach_of(const kiln_node *node, const kiln_node *view)
 {
     reach sum = {node->storage.offset, node->storage.offset};
     for (int d = 0; d < node->shape.rank; d++) {
+        if (node->shape.size[d] == 1)
+            continue;
         int64_t low = 0, high = node->shape.size[d] - 1, stride = node->storage.stride[d];
         if (view && view->view.edge[d] == KILN_EDGE_NONE)
             kiln_view_range(&view->view, &view->shape, d, &low, &high);

@@ -153,6 +153,14 @@ kiln_status kiln_lookup_open(kiln_lookup *lookup, const char *operation, const k
     lookup->picker_count = lookup->rest_count = 0;
     lookup->picked = lookup->shape = (kiln_shape){0};
     kiln_status status = kiln_index_resolve(operation, &source->shape, index, &lookup->selection);
+    if (status == KILN_OK && lookup->selection.arrays == 0) {
+        lookup->place = 0;
+        lookup->shape = lookup->selection.shape;
+        lookup->rest_count = lookup->shape.rank;
+        for (int axis = 0; axis < KILN_MAX_RANK; axis++)
+            lookup->rest[axis] = axis;
+        return KILN_OK;
+    }
     for (int i = 0; status == KILN_OK && i < index->count; i++)
         if (index->item[i].kind == KILN_SUBSCRIPT_ARRAY)
             status = add_picker(lookup, operation, source, index->item[i].array, lookup->selection.axis[i]);

@@ -133,14 +133,43 @@ static kiln_status add_position(const char *operation, kiln_selection *selection
     return KILN_OK;
 }
 
-kiln_status kiln_index_resolve(const char *operation, const kiln_shape *source, const kiln_index *index,
-                               kiln_selection *selection)
+static inline void clear_selection(kiln_selection *selection)
 {
-    int uses[KILN_MAX_SUBSCRIPTS] = {0}, axis = 0;
-    kiln_status status = measure(operation, source, index, uses);
     selection->shape = (kiln_shape){0};
     kiln_view_clear(&selection->view);
     selection->arrays = 0;
+}
+
+/* The commonest index of a binding has, for every axis, a range that lies in it and has a step of 1. Returns
+ * false for any other. */
+static bool select_box(const kiln_shape *source, const kiln_index *index, kiln_selection *selection)
+{
+    for (int axis = 0; axis < source->rank; axis++) {
+        const kiln_subscript *range = &index->item[axis];
+        if (range->kind != KILN_SUBSCRIPT_RANGE || range->step != 1 || range->start < 0 ||
+            range->stop <= range->start || range->stop > source->size[axis])
+            return false;
+        selection->axis[axis] = axis;
+        selection->shape.size[axis] = range->stop - range->start;
+        selection->view.start[axis] = range->start;
+        selection->view.step[axis] = 1;
+        selection->view.source[axis] = (uint8_t)axis;
+    }
+    selection->shape.rank = source->rank;
+    return true;
+}
+
+kiln_status kiln_index_resolve(const char *operation, const kiln_shape *source, const kiln_index *index,
+                               kiln_selection *selection)
+{
+    clear_selection(selection);
+    if (index->count == source->rank) {
+        if (select_box(source, index, selection))
+            return KILN_OK;
+        clear_selection(selection);
+    }
+    int uses[KILN_MAX_SUBSCRIPTS] = {0}, axis = 0;
+    kiln_status status = measure(operation, source, index, uses);
     for (int i = 0; status == KILN_OK && i < index->count; axis += uses[i++]) {
         const kiln_subscript *subscript = &index->item[i];
         selection->axis[i] = selection->shape.rank;

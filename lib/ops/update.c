@@ -244,11 +244,20 @@ kiln_array *(kiln_set)(const kiln_array *array, kiln_index index, kiln_operand v
     return kiln_result(changed("set", array, &index, value, NULL));
 }
 
-kiln_status(kiln_update)(kiln_array **variable, kiln_index index, kiln_operand value)
+kiln_status(kiln_update_at)(kiln_array **variable, const kiln_index *index, kiln_operand value)
 {
     if (!variable)
         return kiln_fail_null("update");
-    return kiln_eval_assign(variable, kiln_eval_bounded(changed("update", *variable, &index, value, NULL)));
+    if (!index) {
+        kiln_fail(KILN_ERROR_ARGUMENT, "update: the index is NULL");
+        return kiln_handle_assign(variable, NULL);
+    }
+    return kiln_eval_assign(variable, kiln_eval_bounded(changed("update", *variable, index, value, NULL)));
+}
+
+kiln_status(kiln_update)(kiln_array **variable, kiln_index index, kiln_operand value)
+{
+    return kiln_update_at(variable, &index, value);
 }
 
 kiln_array *(kiln_scatter)(const kiln_array *array, kiln_index index, kiln_operand values,

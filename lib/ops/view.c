@@ -199,17 +199,26 @@ kiln_array *kiln_broadcast_to(const kiln_array *array, kiln_shape shape)
     return kiln_result(kiln_stretch("broadcast_to", kiln_node_retain(node), &shape));
 }
 
-kiln_array *kiln_slice(const kiln_array *array, kiln_index index)
+kiln_array *kiln_slice_at(const kiln_array *array, const kiln_index *index)
 {
+    if (!index) {
+        kiln_fail(KILN_ERROR_ARGUMENT, "slice: the index is NULL");
+        return NULL;
+    }
     kiln_node *node = kiln_handle_peek("slice", array);
     kiln_selection selection;
-    if (!node || kiln_index_resolve("slice", &node->shape, &index, &selection) != KILN_OK)
+    if (!node || kiln_index_resolve("slice", &node->shape, index, &selection) != KILN_OK)
         return NULL;
     if (selection.arrays > 0) {
         kiln_fail(KILN_ERROR_ARGUMENT, "slice: the index holds an array; use kiln_get");
         return NULL;
     }
     return view_of(node, &selection.shape, &selection.view);
+}
+
+kiln_array *kiln_slice(const kiln_array *array, kiln_index index)
+{
+    return kiln_slice_at(array, &index);
 }
 
 kiln_array *kiln_flip(const kiln_array *array, kiln_axes axes)

@@ -230,7 +230,23 @@ static void bad_arguments(void)
     WANT_STATUS(kiln_update(NULL, KILN_INDEX(0), 0), KILN_ERROR_ARGUMENT, "update");
 }
 
-TEST_PROGRAM(TEST(taking), TEST(mixed_indices), TEST(filter_stores_no_mask),
-             TEST(source_and_target_may_overlap), TEST(updating_a_row_costs_that_row), TEST(setting),
-             TEST(scatter_at_every_type), TEST(large_scatters), TEST(rounded_sums_are_close), TEST(counting),
+static void an_index_may_be_given_by_its_address(void)
+{
+    kiln_array *x = ARRAY(KILN_I32, KILN_SHAPE(2, 3), 1, 2, 3, 4, 5, 6);
+    kiln_index index;
+    index.count = 2;
+    index.item[0] = KILN_RANGE(1, 2);
+    index.item[1] = KILN_RANGE(1, 3);
+    WANT_VALUES(kiln_slice_at(x, &index), KILN_I32, KILN_SHAPE(1, 2), 5, 6);
+    assert_int_equal(kiln_update_at(&x, &index, 9), KILN_OK);
+    WANT_ERROR(kiln_slice_at(x, NULL), KILN_ERROR_ARGUMENT, "the index is NULL");
+    WANT_STATUS(kiln_update_at(&x, NULL, 0), KILN_ERROR_ARGUMENT, "the index is NULL");
+    kiln_recover(x);
+    WANT_VALUES(x, KILN_I32, KILN_SHAPE(2, 3), 1, 2, 3, 4, 9, 9);
+}
+
+TEST_PROGRAM(TEST(an_index_may_be_given_by_its_address), TEST(taking), TEST(mixed_indices),
+             TEST(filter_stores_no_mask), TEST(source_and_target_may_overlap),
+             TEST(updating_a_row_costs_that_row), TEST(setting), TEST(scatter_at_every_type),
+             TEST(large_scatters), TEST(rounded_sums_are_close), TEST(counting),
              TEST(an_index_out_of_range_is_named), TEST(bad_arguments))
