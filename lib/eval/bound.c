@@ -107,13 +107,11 @@ static void settle_summaries(const kiln_device *device, bool piled, bool heavy)
 }
 
 /* A list of sums, one for each batch of data, would keep every batch alive. */
-static void watch_summaries(const kiln_node *node, const kiln_burden *burden)
+static __attribute__((noinline)) void count_summary(const kiln_node *node, uint64_t bytes)
 {
     static _Thread_local uint64_t summarised; /* bytes, since the last look */
     static _Thread_local uint8_t made;
-    if (burden->nodes == 1 || !kiln_node_is_summary(node, burden))
-        return;
-    summarised += burden->heaviest;
+    summarised += bytes;
     bool piled = ++made % (MOST_SUMMARIES / 4) == 0 && kiln_roster_count() >= MOST_SUMMARIES,
          heavy = summarised > TOLERATED_BYTES;
     summarised = heavy ? 0 : summarised;
@@ -121,13 +119,27 @@ static void watch_summaries(const kiln_node *node, const kiln_burden *burden)
         settle_summaries(node->device, piled, heavy);
 }
 
-/* For a value that is about to get a handle of the program's own. */
-static __attribute__((noinline)) void notice(kiln_node *node)
+KILN_INLINE void watch_summaries(const kiln_node *node, const kiln_burden *burden)
 {
-    kiln_burden burden = kiln_node_burden(node);
+    if (kiln_node_is_summary(node, burden) && burden->nodes > 1)
+        count_summary(node, burden->heaviest);
+}
+
+/* For a value that is about to get a handle of the program's own. */
+KILN_INLINE void notice(kiln_node *node)
+{
+    if (kiln_node_is_stored(node))
+        return;
+    kiln_burden burden = kiln_burden_read(&node->burden);
     if (burden.nodes > KILN_LOOP_NODES / 2)
         kiln_loop_notice(node);
     watch_summaries(node, &burden);
+}
+
+static __attribute__((noinline)) kiln_array *noticed_handle(kiln_node *node)
+{
+    notice(node);
+    return kiln_handle_unscoped(node);
 }
 
 KILN_INLINE kiln_node *bounded(kiln_node *node)
@@ -151,26 +163,25 @@ kiln_node *kiln_eval_bounded(kiln_node *node)
 kiln_array *kiln_result(kiln_node *node)
 {
     node = bounded(node);
-    if (node && !kiln_scope_is_open() && !kiln_node_is_stored(node))
-        notice(node);
-    return kiln_handle_new(node);
+    return node && !kiln_scope_is_open() ? noticed_handle(node) : kiln_handle_new(node);
 }
 
 kiln_array *kiln_retain(const kiln_array *array)
 {
     kiln_node *node = kiln_handle_node("retain", array);
-    if (!node)
-        return NULL;
-    notice(node);
-    return kiln_handle_unscoped(node);
+    return node ? noticed_handle(node) : NULL;
+}
+
+static __attribute__((noinline)) kiln_array *claim(kiln_array *array)
+{
+    if (array->node)
+        notice(array->node);
+    return kiln_handle_claim(array);
 }
 
 kiln_array *kiln_claim(kiln_array *array)
 {
-    kiln_node *node = kiln_handle_scoped(array);
-    if (node)
-        notice(node);
-    return kiln_handle_claim(array);
+    return array && array->scope ? claim(array) : array;
 }
 
 kiln_status kiln_eval_assign(kiln_array **variable, kiln_node *node)

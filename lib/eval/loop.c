@@ -107,18 +107,22 @@ kiln_status kiln_loop_cut(kiln_node *value)
     return done ? KILN_OK : cut(value, false, &done);
 }
 
+static __attribute__((noinline)) void cut_stretch(kiln_node *value, uint32_t nodes)
+{
+    stretch.refused = cut_widely(value) ? 0 : nodes;
+    stretch.fewest = 0;
+}
+
 void kiln_loop_notice(kiln_node *value)
 {
-    uint32_t nodes = kiln_node_burden(value).nodes;
     int live = kiln_roster_count();
     if (live == 0 || live == KILN_ROSTER_LENGTH)
         return;
     if (stretch.fewest == 0 || live < stretch.fewest)
         stretch.fewest = live;
     /* A turn that outlasts a stretch may not come as low again, so each further stretch allows one more. */
-    if (live >= stretch.fewest + (int)(nodes / KILN_LOOP_NODES) ||
-        (nodes >= stretch.refused && nodes < 2 * stretch.refused))
-        return;
-    stretch.refused = cut_widely(value) ? 0 : nodes;
-    stretch.fewest = 0;
+    uint32_t nodes = KILN_BURDEN_GET(&value->burden, nodes);
+    if (live < stretch.fewest + (int)(nodes / KILN_LOOP_NODES) &&
+        (nodes < stretch.refused || nodes >= 2 * stretch.refused))
+        cut_stretch(value, nodes);
 }

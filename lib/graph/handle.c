@@ -5,7 +5,6 @@
 #include "base/thread_exit.h"
 #include "graph/life.h"
 #include "graph/recycle.h"
-#include "graph/roster.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,15 +56,15 @@ KILN_INLINE void leave(kiln_array *array)
 
 /* A value of a few nodes costs less to compute again than to keep track of. One that reads borrowed memory
  * must be left alone: another thread may have it by now, and be ending the loan. */
-static void enlist(kiln_array *array)
+KILN_INLINE void enlist(kiln_array *array)
 {
-    enum { FEW_NODES = 6 };
+    enum { FEW_NODES = 16 };
     if (!array->node || kiln_node_is_stored(array->node))
         return;
-    kiln_burden burden = kiln_node_burden(array->node);
+    kiln_burden burden = kiln_burden_read(&array->node->burden);
     if (!(burden.traits & KILN_BURDEN_BORROWS) &&
         (burden.nodes > FEW_NODES || kiln_node_is_summary(array->node, &burden)))
-        array->roster = kiln_roster_add(array->node);
+        array->listing = kiln_roster_add(array->node);
 }
 
 KILN_INLINE kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
@@ -124,13 +123,13 @@ KILN_INLINE void clear(kiln_array *array)
 {
     if (array->variable)
         kiln_count_add(&array->node->variables, -1U);
-    if (array->roster)
-        kiln_roster_remove(array->roster, array->node);
+    if (array->listing.roster)
+        kiln_roster_remove(array->listing, array->node);
     kiln_node_release(array->node);
     if (array->failed != KILN_OK)
         kiln_recover(array);
     array->node = NULL;
-    array->roster = 0;
+    array->listing.roster = 0;
     array->variable = false;
 }
 
@@ -182,7 +181,7 @@ static kiln_array *hand_over(const char *operation, kiln_array *array, kiln_scop
     }
     leave(array);
     enter(array, to);
-    if (!to && !array->roster)
+    if (!to && !array->listing.roster)
         enlist(array);
     return array;
 }
@@ -194,14 +193,9 @@ kiln_array *kiln_keep(kiln_array *array)
     return hand_over("keep", array, is_open_here(array->scope) ? array->scope->outer : NULL);
 }
 
-kiln_node *kiln_handle_scoped(const kiln_array *array)
-{
-    return array && array->scope ? array->node : NULL;
-}
-
 kiln_array *kiln_handle_claim(kiln_array *array)
 {
-    return array && array->scope ? hand_over("claim", array, NULL) : array;
+    return hand_over("claim", array, NULL);
 }
 
 static void close_all_scopes(void)

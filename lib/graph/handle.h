@@ -2,7 +2,7 @@
 #ifndef KILN_GRAPH_HANDLE_H
 #define KILN_GRAPH_HANDLE_H
 
-#include "graph/node.h"
+#include "graph/roster.h"
 
 #include <kiln/array.h>
 
@@ -13,7 +13,7 @@ struct kiln_array {
     char *failure; /* the message of a failed variable, if there was memory for it */
     kiln_status failed;
     bool variable;
-    uint8_t roster; /* that lists its value, or 0 */
+    kiln_listing listing; /* of its value, if the roster is not 0 */
 };
 
 /* Records why a handle has no node to give. */
@@ -49,9 +49,7 @@ kiln_array *kiln_handle_unscoped(kiln_node *node);
 
 bool kiln_scope_is_open(void);
 
-/* The two halves of kiln_claim: the borrowed node of a handle that a scope owns, or else NULL; and the claim.
- */
-kiln_node *kiln_handle_scoped(const kiln_array *array);
+/* kiln_claim, for a handle that a scope owns. */
 kiln_array *kiln_handle_claim(kiln_array *array);
 
 /* Makes the variable hold `node`, which it consumes; NULL marks it as failed with the thread's error. */

@@ -13,7 +13,10 @@ enum { ROSTERS = 64 };
 typedef struct roster {
     _Alignas(64) atomic_uchar busy;
     atomic_int count;
+    uint32_t taken; /* a bit for each slot */
+    uint64_t added;
     kiln_node *nodes[KILN_ROSTER_LENGTH];
+    uint64_t turns[KILN_ROSTER_LENGTH]; /* how many had been added before each */
 } roster;
 
 static roster rosters[ROSTERS];
@@ -38,21 +41,39 @@ static int count_of(const roster *list)
     return atomic_load_explicit(&list->count, memory_order_relaxed);
 }
 
-static roster *open_roster(uint8_t number)
+KILN_INLINE bool lock(roster *list)
 {
-    kiln_spin_lock(&rosters[number - 1].busy);
-    return &rosters[number - 1];
+    bool solo = kiln_solo_enter();
+    kiln_spin_lock_as(solo, &list->busy);
+    return solo;
 }
 
-static void close_roster(roster *list, int count)
+KILN_INLINE void unlock(roster *list, bool solo)
 {
-    atomic_store_explicit(&list->count, count, memory_order_relaxed);
-    kiln_spin_unlock(&list->busy);
+    kiln_spin_unlock_as(solo, &list->busy);
+    kiln_solo_leave(solo);
+}
+
+KILN_INLINE void vacate(roster *list, int slot)
+{
+    list->nodes[slot] = NULL;
+    list->taken &= ~(1U << slot);
+    atomic_store_explicit(&list->count, count_of(list) - 1, memory_order_relaxed);
+}
+
+/* Takes off every listing of `node`, or with NULL, all that there are. */
+static void strike(roster *list, const kiln_node *node)
+{
+    bool solo = lock(list);
+    for (int slot = 0; slot < KILN_ROSTER_LENGTH; slot++)
+        if (list->nodes[slot] && (!node || list->nodes[slot] == node))
+            vacate(list, slot);
+    unlock(list, solo);
 }
 
 static void disown(void)
 {
-    close_roster(open_roster(own_number), 0);
+    strike(&rosters[own_number - 1], NULL);
     atomic_fetch_sub(&owners[own_number - 1], 1);
     own_number = 0;
 }
@@ -71,58 +92,109 @@ static uint8_t adopt(void)
     }
 }
 
-static uint8_t own(void)
+static __attribute__((cold, noinline)) void join(void)
 {
-    if (!own_number) {
-        own_number = adopt();
-        kiln_at_thread_exit(&exit_hook, disown);
+    own_number = adopt();
+    kiln_at_thread_exit(&exit_hook, disown);
+}
+
+KILN_INLINE roster *own(void)
+{
+    if (!own_number)
+        join();
+    return &rosters[own_number - 1];
+}
+
+KILN_INLINE kiln_listing occupy(roster *list, kiln_node *node)
+{
+    int slot = __builtin_ctz(~list->taken);
+    list->nodes[slot] = node;
+    list->turns[slot] = list->added++;
+    list->taken |= 1U << slot;
+    atomic_store_explicit(&list->count, count_of(list) + 1, memory_order_relaxed);
+    return (kiln_listing){own_number, (uint8_t)slot};
+}
+
+static __attribute__((noinline)) kiln_listing add_locking(kiln_node *node)
+{
+    roster *list = own();
+    bool solo = lock(list);
+    if (count_of(list) == KILN_ROSTER_LENGTH) {
+        int oldest = 0;
+        for (int slot = 1; slot < KILN_ROSTER_LENGTH; slot++)
+            oldest = list->turns[slot] < list->turns[oldest] ? slot : oldest;
+        vacate(list, oldest);
     }
-    return own_number;
+    kiln_listing listing = occupy(list, node);
+    unlock(list, solo);
+    return listing;
 }
 
-uint8_t kiln_roster_add(kiln_node *node)
+/* A binding's loop lists every value that it makes, so the common case makes no call. */
+KILN_INLINE bool goes_solo(void)
 {
-    roster *list = open_roster(own());
-    int count = count_of(list);
-    if (count == KILN_ROSTER_LENGTH)
-        memmove((void *)list->nodes, (void *)(list->nodes + 1), (size_t)--count * sizeof(kiln_node *));
-    list->nodes[count] = node;
-    close_roster(list, count + 1);
-    return own_number;
+    return kiln_thread_role == KILN_ROLE_SOLO && kiln_solo_enter();
 }
 
-/* The order stays, so that each turn of a loop walks its state alike. */
-void kiln_roster_remove(uint8_t number, const kiln_node *node)
+kiln_listing kiln_roster_add(kiln_node *node)
 {
-    roster *list = open_roster(number);
-    int count = count_of(list), at = count - 1;
-    while (at >= 0 && list->nodes[at] != node)
-        at--;
-    count -= at >= 0;
-    for (; at >= 0 && at < count; at++)
-        list->nodes[at] = list->nodes[at + 1];
-    close_roster(list, count);
+    if (!own_number || count_of(own()) == KILN_ROSTER_LENGTH || !goes_solo())
+        return add_locking(node);
+    kiln_listing listing = occupy(&rosters[own_number - 1], node);
+    kiln_solo_leave(true);
+    return listing;
+}
+
+/* If the value was forgotten, its slot may have another by now. */
+KILN_INLINE void remove_as(bool solo, roster *list, int slot, const kiln_node *node)
+{
+    if (list->nodes[slot] == node)
+        vacate(list, slot);
+    unlock(list, solo);
+}
+
+static __attribute__((noinline)) void remove_locking(roster *list, int slot, const kiln_node *node)
+{
+    remove_as(lock(list), list, slot, node);
+}
+
+void kiln_roster_remove(kiln_listing listing, const kiln_node *node)
+{
+    roster *list = &rosters[listing.roster - 1];
+    if (goes_solo())
+        remove_as(true, list, listing.slot, node);
+    else
+        remove_locking(list, listing.slot, node);
 }
 
 int kiln_roster_count(void)
 {
-    return count_of(&rosters[own() - 1]);
+    return count_of(own());
 }
 
+/* In order, so that each turn of a loop walks its state alike. */
 int kiln_roster_read(kiln_node **nodes)
 {
-    roster *list = open_roster(own());
+    roster *list = own();
+    uint64_t turns[KILN_ROSTER_LENGTH];
     int lazy = 0;
-    for (int i = 0; i < count_of(list); i++)
-        if (!kiln_node_is_stored(list->nodes[i])) {
-            nodes[lazy] = kiln_node_retain(list->nodes[i]);
-            list->nodes[lazy++] = list->nodes[i];
+    bool solo = lock(list);
+    for (uint32_t left = list->taken; left != 0; left &= left - 1) {
+        int slot = __builtin_ctz(left), at = lazy;
+        if (kiln_node_is_stored(list->nodes[slot])) {
+            vacate(list, slot);
+            continue;
         }
-    close_roster(list, lazy);
+        for (lazy++; at > 0 && turns[at - 1] > list->turns[slot]; at--)
+            turns[at] = turns[at - 1], nodes[at] = nodes[at - 1];
+        turns[at] = list->turns[slot];
+        nodes[at] = kiln_node_retain(list->nodes[slot]);
+    }
+    unlock(list, solo);
     return lazy;
 }
 
 void kiln_roster_forget(const kiln_node *node)
 {
-    kiln_roster_remove(own(), node);
+    strike(own(), node);
 }

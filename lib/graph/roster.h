@@ -8,14 +8,19 @@
 
 #define KILN_ROSTER_LENGTH 30
 
-/* Lists the node, and returns the number of the roster, which is never 0. */
-uint8_t kiln_roster_add(kiln_node *node);
-void kiln_roster_remove(uint8_t number, const kiln_node *node);
+/* Which roster lists a value, counted from 1, and where. */
+typedef struct kiln_listing {
+    uint8_t roster, slot;
+} kiln_listing;
+
+kiln_listing kiln_roster_add(kiln_node *node);
+void kiln_roster_remove(kiln_listing listing, const kiln_node *node);
 
 /* How many values the calling thread's roster lists. */
 int kiln_roster_count(void);
 
-/* Gives new references to those of them that are still lazy, and returns their number. Forgets the rest. */
+/* Gives new references to those of them that are still lazy, oldest first, and returns their number. Forgets
+ * the rest. */
 int kiln_roster_read(kiln_node **nodes);
 
 /* Takes a value off the calling thread's roster. */
