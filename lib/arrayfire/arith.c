@@ -1,5 +1,6 @@
 /* Operations on each element, with ArrayFire's promotion and broadcasting: its group "arith". */
 #include "convention.h"
+#include "spare.h"
 
 typedef kiln_array *unary(kiln_operand x);
 typedef kiln_array *binary(kiln_operand a, kiln_operand b);
@@ -173,37 +174,25 @@ OTHERWISE answer_combined(af_array *out, af_array lhs, af_array rhs, bool batch,
     return QUERY_AS(how->name, give_combined(out, how, lhs, rhs, batch));
 }
 
-static inline bool is_plain_float(const kiln_af_cell *cell)
-{
-    return !cell->traits && is_among(cell->form.dtype, FLOAT);
-}
-
-/* False if the cell is not ready to be an operand. */
-static inline bool read_plainly(const kiln_af_cell *cell, kiln_operand *x)
-{
-    *x = cell->number;
-    return is_constant(cell) || (x->as.array = plain_value(cell)) != NULL;
-}
-
 static af_err answer_binary(af_array *out, af_array lhs, af_array rhs, bool batch, const operation *how)
 {
-    if (!how->on_floats || !is_handle(lhs) || !is_handle(rhs))
+    if (!is_handle(lhs) || !is_handle(rhs))
         return answer_combined(out, lhs, rhs, batch, how);
     const kiln_af_cell *a = cell_behind(lhs), *b = cell_behind(rhs);
-    kiln_operand x, y;
-    if (!is_plain_float(a) || b->traits || a->form.dtype != b->form.dtype ||
-        a->form.device != b->form.device || !same_sizes(a->form.dims, b->form.dims) || !read_plainly(a, &x) ||
-        !read_plainly(b, &y) || (is_constant(a) && is_constant(b)))
+    kiln_dtype dtype = plain_type(a);
+    if (!dtype || plain_type(b) != dtype || a->form.device != b->form.device ||
+        !same_sizes(a->form.dims, b->form.dims) || (is_constant(a) && is_constant(b)))
         return answer_combined(out, lhs, rhs, batch, how);
-    kiln_array *result = how->on_floats(x, y);
-    return kiln_af_answer_like(out, result, a, how->rules & COMPARES ? KILN_BOOL : a->form.dtype, how->name);
+    kiln_array *result = how->on_floats(plain_operand(a), plain_operand(b));
+    return answer_like(out, result, a, how->rules & COMPARES ? KILN_BOOL : a->form.dtype, how->name);
 }
 
 #define BINARY(name, ...)                                                                                    \
     static const operation name##_operation = {__VA_ARGS__, "af_" #name};                                    \
     af_err af_##name(af_array *out, af_array lhs, af_array rhs, bool batch)                                  \
     {                                                                                                        \
-        return answer_binary(out, lhs, rhs, batch, &name##_operation);                                       \
+        return (name##_operation.on_floats ? answer_binary : answer_combined)(out, lhs, rhs, batch,          \
+                                                                              &name##_operation);            \
     }
 BINARY(add, kiln_add, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, kiln_add)
 BINARY(sub, kiln_sub, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, kiln_sub)
@@ -317,10 +306,9 @@ static bool give_maths(af_array *out, kiln_af_cell *cell, unary *function, unsig
 static af_err answer_maths(af_array *out, af_array in, unary *function, unsigned types, const char *name)
 {
     const kiln_af_cell *cell = is_handle(in) ? cell_behind(in) : NULL;
-    const kiln_array *x = cell && is_plain_float(cell) && !is_constant(cell) ? plain_value(cell) : NULL;
-    if (!x)
+    if (!cell || !plain_type(cell) || is_constant(cell))
         return QUERY_AS(name, give_maths(out, formed(in), function, types));
-    return kiln_af_answer_like(out, function(kiln_operand_array(x)), cell, cell->form.dtype, name);
+    return answer_like(out, function(plain_operand(cell)), cell, cell->form.dtype, name);
 }
 
 #define MATHS(name, types)                                                                                   \

@@ -89,34 +89,45 @@ af_err af_write_array(af_array array, const void *data, size_t bytes, af_source 
                 kiln_af_write(cell_of(array), overwritten(value_of(array), data, bytes, source)));
 }
 
-static bool evaluate(int count, const af_array *handles)
+enum { AT_HAND = 8 };
+
+static bool is_blocking(void)
 {
     static atomic_int blocking = -1;
     if (blocking < 0)
         blocking = kiln_af_switch("AF_SYNCHRONOUS_CALLS");
-    enum { AT_HAND = 8 };
+    return blocking;
+}
+
+static inline bool evaluate_into(const kiln_array **arrays, int count, const af_array *handles)
+{
+    for (int i = 0; i < count; i++)
+        arrays[i] = narrowest(peek(handles[i]));
+    return kiln_eval_list((size_t)count, arrays) == KILN_OK &&
+           (!is_blocking() || kiln_af_wait(kiln_device_of(arrays[0])));
+}
+
+static bool evaluate(int count, const af_array *handles)
+{
     if (count <= 0 || !GIVEN(handles))
         return REQUIRE(count >= 0, AF_ERR_ARG, "the count is %d", count);
-    const kiln_array *few[AT_HAND];
-    const kiln_array **arrays =
-        count <= AT_HAND ? few : kiln_af_allocate((size_t)count * sizeof(kiln_array *));
-    for (int i = 0; arrays && i < count; i++)
-        arrays[i] = narrowest(peek(handles[i]));
-    bool done = arrays && kiln_eval_list((size_t)count, arrays) == KILN_OK &&
-                (!blocking || kiln_af_wait(kiln_device_of(arrays[0])));
-    if (arrays != few)
-        free(arrays);
+    const kiln_array **arrays = kiln_af_allocate((size_t)count * sizeof(kiln_array *));
+    bool done = arrays && evaluate_into(arrays, count, handles);
+    free(arrays);
     return done;
 }
 
 af_err af_eval(af_array in)
 {
-    return QUERY(evaluate(1, &in));
+    const kiln_array *array = NULL;
+    return QUERY(evaluate_into(&array, 1, &in));
 }
 
 af_err af_eval_multiple(int count, af_array *arrays)
 {
-    return QUERY(evaluate(count, arrays));
+    const kiln_array *few[AT_HAND];
+    return QUERY(arrays && count > 0 && count <= AT_HAND ? evaluate_into(few, count, arrays)
+                                                         : evaluate(count, arrays));
 }
 
 /* Only reported back: Kiln evaluates unasked only to keep a graph and its memory bounded. */
@@ -161,7 +172,7 @@ OTHERWISE get_type(af_dtype *result, af_array array)
 
 af_err af_get_type(af_dtype *result, af_array array)
 {
-    if (!result || !is_handle(array) || !is_among(cell_behind(array)->form.dtype, TYPE(F32) | TYPE(F64)))
+    if (!result || !is_handle(array) || !plain_type(cell_behind(array)))
         return get_type(result, array);
     *result = cell_behind(array)->form.dtype == KILN_F32 ? f32 : f64;
     return AF_SUCCESS;

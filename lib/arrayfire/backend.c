@@ -195,7 +195,7 @@ void kiln_af_come_home(kiln_device *home)
 
 bool kiln_af_wait(kiln_device *device)
 {
-    if (device && device == kiln_af_chosen.device && device == kiln_get_device())
+    if (device && device == kiln_af_chosen.device)
         return kiln_sync() == KILN_OK;
     kiln_device *home = kiln_af_visit(device);
     bool waited = home && kiln_sync() == KILN_OK;

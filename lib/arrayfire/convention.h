@@ -53,8 +53,10 @@ static inline dim_t elements_of(const dim_t *dims)
 /* Whether dimensions are neither empty nor near a size that Kiln refuses, so that their array can wait. */
 static inline bool is_ordinary(const dim_t *dims)
 {
-    double count = (double)dims[0] * (double)dims[1] * (double)dims[2] * (double)dims[3];
-    return (dims[0] | dims[1] | dims[2] | dims[3]) > 0 && count > 0 && count < 0x1p48;
+    dim_t count = 0;
+    return (dims[0] | dims[1] | dims[2] | dims[3]) > 0 && !__builtin_mul_overflow(dims[0], dims[1], &count) &&
+           !__builtin_mul_overflow(count, dims[2], &count) &&
+           !__builtin_mul_overflow(count, dims[3], &count) && (uint64_t)(count - 1) >> 48 == 0;
 }
 
 /* `length` along one dimension, and 1 along the others. */

@@ -8,9 +8,11 @@
 static bool give_number(af_array *out, kiln_operand value, const kiln_af_form *form)
 {
     kiln_af_cell *cell = kiln_af_give_cell(out, form);
-    if (cell)
-        cell->number = value;
-    return cell != NULL;
+    if (!cell)
+        return false;
+    cell->number = value;
+    reassess(cell);
+    return true;
 }
 
 /* Most constants are a binding's spelling of a number, and never become an array. Those that Kiln might
@@ -51,6 +53,7 @@ af_err af_constant(af_array *out, double value, unsigned ndims, const dim_t *dim
     cell->form = (kiln_af_form){
         {sizes[0], sizes[1], sizes[2], sizes[3]}, kiln_af_chosen.device, type == f32 ? KILN_F32 : KILN_F64};
     cell->number = kiln_operand_real(type == f32 ? (float)value : value);
+    set_plain_type(cell, cell->form.dtype);
     *out = made;
     return AF_SUCCESS;
 }

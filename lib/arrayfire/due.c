@@ -36,8 +36,10 @@ static void strike(int row)
 {
     int last = due_count - 1;
     for (int i = 0; i < 2; i++) {
-        if (due[row][i])
+        if (due[row][i]) {
+            reassess(due[row][i]);
             atomic_store_explicit(&due[row][i]->is_due, false, memory_order_release);
+        }
         due[row][i] = due[last][i];
     }
     atomic_store_explicit(&due_count, last, memory_order_relaxed);
@@ -78,14 +80,19 @@ bool kiln_af_start_due(void)
 
 bool kiln_af_list_due(af_array first, af_array second)
 {
-    kiln_af_cell *const cells[] = {cell_behind(first), second ? cell_behind(second) : NULL};
-    if (kiln_is_evaluated(cells[0]->value))
+    const af_array handles[] = {first, second};
+    if (kiln_is_evaluated(cell_behind(first)->value))
         return true;
     for (lock(); due_count == MOST_DUE; lock())
         start_all();
-    for (int i = 0; i < 2; i++)
-        if ((due[due_count][i] = cells[i]) != NULL)
-            atomic_store_explicit(&cells[i]->is_due, true, memory_order_relaxed);
+    for (int i = 0; i < 2; i++) {
+        kiln_af_cell *cell = due[due_count][i] = handles[i] ? cell_behind(handles[i]) : NULL;
+        if (cell) {
+            atomic_store_explicit(&cell->is_due, true, memory_order_relaxed);
+            set_plain_type(cell, 0);
+            complicate(handles[i]);
+        }
+    }
     atomic_store_explicit(&due_count, due_count + 1, memory_order_relaxed);
     unlock();
     return true;

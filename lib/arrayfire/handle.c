@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
-_Static_assert(KILN_OPERAND_ARRAY == 0, "a blank cell is not a constant");
+_Static_assert(KILN_OPERAND_ARRAY == 0 && KILN_BOOL == 0, "a blank cell is neither a constant nor plain");
 
 void kiln_af_refuse_handle(af_array array)
 {
@@ -60,8 +60,10 @@ static inline void let_go(kiln_af_cell *cell, uint64_t claims)
         give_spare((kiln_af_handle *)((char *)cell - offsetof(kiln_af_handle, own)));
 }
 
-void kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges)
+void kiln_af_link(af_array made, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges)
 {
+    kiln_af_cell *cell = cell_behind(made);
+    complicate(made);
     cell->slice.parent = parent;
     cell->slice.flat = flat;
     for (int axis = 0; axis < AF_MAX_DIMS; axis++) {
@@ -78,15 +80,8 @@ void kiln_af_unlink(kiln_af_cell *cell)
     cell->slice.parent = NULL;
 }
 
-/* Gives up one handle's claim and `holds`, and the cell's contents with its last handle. */
-static void cell_release(kiln_af_cell *cell, uint64_t holds)
+static void cell_empty(kiln_af_cell *cell)
 {
-    uint64_t left = ONE_HANDLE + holds;
-    if (handles_to(cell) > 1) {
-        if (add_claims(cell, -left) % ONE_HOLD > 1)
-            return;
-        left = 0;
-    }
     if (cell->is_due)
         kiln_af_excuse(cell);
     if (cell->promise)
@@ -97,6 +92,18 @@ static void cell_release(kiln_af_cell *cell, uint64_t holds)
         kiln_release(cell->value);
     atomic_store_explicit(&cell->value, NULL, memory_order_relaxed);
     kiln_af_unlink(cell);
+}
+
+/* Gives up one handle's claim and `holds`, and the cell's contents with its last handle. */
+static inline void cell_release(kiln_af_cell *cell, uint64_t holds)
+{
+    uint64_t left = ONE_HANDLE + holds;
+    if (handles_to(cell) > 1) {
+        if (add_claims(cell, -left) % ONE_HOLD > 1)
+            return;
+        left = 0;
+    }
+    cell_empty(cell);
     let_go(cell, left + ONE_HOLD);
 }
 
@@ -145,10 +152,13 @@ static bool give(af_array *out, kiln_array *value, const kiln_af_form *form, boo
         kiln_release(value);
         return false;
     }
-    if (narrow)
+    if (narrow) {
         cell->narrow = value;
-    else
+        complicate(*out);
+    } else {
         atomic_init(&cell->value, value);
+        reassess(cell);
+    }
     return true;
 }
 
@@ -157,26 +167,12 @@ bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *f
     return array && give(out, kiln_claim(array), form, false);
 }
 
-OTHERWISE answer_unspared(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
-                          const char *function)
+af_err kiln_af_answer_unspared(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+                               const char *function)
 {
     kiln_af_form form = like->form;
     form.dtype = dtype;
     return QUERY_AS(function, kiln_af_give_formed(out, array, &form));
-}
-
-af_err kiln_af_answer_like(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
-                           const char *function)
-{
-    kiln_af_handle *made = array && out ? take_spare() : NULL;
-    if (!made)
-        return answer_unspared(out, array, like, dtype, function);
-    kiln_af_cell *cell = open_handle(made);
-    cell->form = like->form;
-    cell->form.dtype = dtype;
-    *out = made;
-    atomic_init(&cell->value, kiln_claim(array));
-    return AF_SUCCESS;
 }
 
 bool kiln_af_give_narrow(af_array *out, const kiln_array *array, const kiln_af_form *form)
@@ -247,6 +243,7 @@ kiln_af_cell *kiln_af_detach(af_array array)
         return NULL;
     kiln_af_handle *handle = array, *unused = made;
     handle->cell = &unused->own;
+    handle->mark = LIVE;
     unused->mark = 0;
     add_claims(handle->cell, -ONE_HOLD);
     cell_release(shared, 0);
@@ -274,7 +271,7 @@ static bool store_in_loan(const kiln_af_cell *cell, const kiln_array *array)
 bool kiln_af_update(kiln_af_cell *cell, const kiln_index *index, kiln_operand values)
 {
     kiln_array *variable = cell->value;
-    if (kiln_update(&variable, *index, values) != KILN_OK) {
+    if (kiln_update_at(&variable, index, values) != KILN_OK) {
         kiln_recover(variable);
         return false;
     }
@@ -301,6 +298,7 @@ bool kiln_af_store(kiln_af_cell *cell, kiln_array *array)
     kiln_af_forget(cell);
     cell->form.dtype = dtype;
     cell->traits = traits_of(&cell->form);
+    reassess(cell);
     return true;
 }
 
@@ -331,9 +329,8 @@ bool kiln_af_fill(af_array *out, kiln_array *array)
            kiln_af_write(peek(*out), array);
 }
 
-static bool retain(af_array *out, kiln_af_cell *cell)
+static inline bool retain(af_array *out, kiln_af_cell *cell, kiln_af_handle *made)
 {
-    kiln_af_handle *made = cell && GIVEN(out) ? allocate_handle() : NULL;
     if (!made)
         return false;
     add_claims(cell, ONE_HANDLE);
@@ -344,9 +341,19 @@ static bool retain(af_array *out, kiln_af_cell *cell)
     return true;
 }
 
+OTHERWISE retain_any(af_array *out, af_array in)
+{
+    kiln_af_cell *cell = NULL;
+    return QUERY_AS("af_retain_array",
+                    (cell = peek(in)) && GIVEN(out) && retain(out, cell, allocate_handle()));
+}
+
 af_err af_retain_array(af_array *out, af_array in)
 {
-    return QUERY(retain(out, peek(in)));
+    if (!out || !is_handle(in) || !kiln_af_spare.first)
+        return retain_any(out, in);
+    retain(out, cell_behind(in), take_spare());
+    return AF_SUCCESS;
 }
 
 OTHERWISE release(af_array array)
@@ -360,14 +367,11 @@ OTHERWISE release(af_array array)
 
 af_err af_release_array(af_array array)
 {
-    if (!is_handle(array))
-        return release(array);
     kiln_af_handle *handle = array;
-    const kiln_af_cell *cell = &handle->own;
-    if (handle->cell != cell || claims_of(cell) != ONE_HANDLE + 2 * ONE_HOLD || cell->is_due ||
-        cell->promise || cell->narrow || cell->slice.parent || kiln_af_spare.room == 0)
+    if (!handle || handle->mark != SIMPLE || claims_of(&handle->own) != ONE_HANDLE + 2 * ONE_HOLD ||
+        kiln_af_spare.room == 0)
         return release(array);
-    kiln_array *value = cell->value;
+    kiln_array *value = handle->own.value;
     handle->mark = 0;
     give_spare(handle);
     if (value)

@@ -42,6 +42,7 @@ typedef struct kiln_af_cell {
     kiln_operand number;       /* what it holds everywhere, unless the kind is an array */
     struct kiln_af_promise *_Atomic promise;
     unsigned traits;
+    atomic_uchar plain;      /* see plain_type */
     atomic_bool is_due;      /* it is on the list of due.c */
     bool is_positions;       /* it began as a promise of positions, so dimension 0 came with the value */
     _Atomic int64_t bound;   /* if above 0, its elements are positions below this */
@@ -54,7 +55,7 @@ typedef struct kiln_af_cell {
 /* A cell is allocated with its first handle, and nearly always freed with it. */
 typedef struct kiln_af_handle {
     kiln_af_cell *cell;
-    volatile uint64_t mark;
+    uint64_t mark;
     kiln_af_cell own; /* a retained handle uses only the claims */
 } kiln_af_handle;
 
@@ -67,12 +68,19 @@ static inline int handles_to(const kiln_af_cell *cell)
     return (int)(atomic_load_explicit(&cell->claims, memory_order_acquire) % ONE_HOLD);
 }
 
-/* Tells a live handle from most other pointers. */
-static const uint64_t LIVE = 0x4b696c6e41727261;
+/* Marks tell a live handle from most other pointers. A simple one lies with its cell, which was made with
+ * nothing to undo but a value. */
+enum { SIMPLE = 0x4b696c6e, LIVE = SIMPLE + 1 };
 
 static inline bool is_handle(af_array array)
 {
-    return array && ((const kiln_af_handle *)array)->mark == LIVE;
+    return array && (((const kiln_af_handle *)array)->mark | 1) == LIVE;
+}
+
+/* For a handle that this call has made. */
+static inline void complicate(af_array made)
+{
+    ((kiln_af_handle *)made)->mark = LIVE;
 }
 
 static inline kiln_af_cell *cell_behind(af_array handle)
@@ -141,11 +149,32 @@ static inline bool is_constant(const kiln_af_cell *cell)
     return cell->number.kind != KILN_OPERAND_ARRAY;
 }
 
-/* The value, if the cell has one that it prefers to any other spelling, and reading it takes no further step.
- */
-static inline kiln_array *plain_value(const kiln_af_cell *cell)
+/* The type of a plain cell, and 0 for any other. That is one of floats with no traits, and a number or a
+ * value that can be read with no further step. Whatever may change this ends with reassess. */
+static inline kiln_dtype plain_type(const kiln_af_cell *cell)
 {
-    return cell->narrow || cell->is_due ? NULL : atomic_load_explicit(&cell->value, memory_order_acquire);
+    return atomic_load_explicit(&cell->plain, memory_order_acquire);
+}
+
+static inline void set_plain_type(kiln_af_cell *cell, kiln_dtype dtype)
+{
+    atomic_store_explicit(&cell->plain, (unsigned char)dtype, memory_order_release);
+}
+
+static inline void reassess(kiln_af_cell *cell)
+{
+    bool plain =
+        (cell->form.dtype == KILN_F32 || cell->form.dtype == KILN_F64) && !cell->traits && !cell->narrow;
+    set_plain_type(cell, plain ? cell->form.dtype : 0);
+}
+
+static inline kiln_operand plain_operand(const kiln_af_cell *cell)
+{
+    kiln_operand operand = cell->number;
+    const kiln_array *value = atomic_load_explicit(&cell->value, memory_order_relaxed);
+    if (!is_constant(cell))
+        operand.as.array = value;
+    return operand;
 }
 
 /* Whether the i8 arrays of this call are ArrayFire's b8. */
@@ -175,10 +204,6 @@ bool kiln_af_give_narrow(af_array *out, const kiln_array *array, const kiln_af_f
 /* The same for the array broadcast to `dims`. */
 bool kiln_af_give_stretched(af_array *out, kiln_array *array, const dim_t *dims);
 
-/* The whole of a call whose result is `array`, with no traits, and the dimensions and device of `like`. */
-af_err kiln_af_answer_like(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
-                           const char *function);
-
 /* Makes a handle for each of up to three arrays, or for none of them. */
 bool kiln_af_give_all(int count, af_array *const *outs, kiln_array *const *arrays);
 
@@ -197,7 +222,7 @@ static inline kiln_subscript range_of(int64_t start, int64_t count, int64_t step
 }
 
 /* Records where a new cell's value was cut from, and forgets it. */
-void kiln_af_link(kiln_af_cell *cell, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges);
+void kiln_af_link(af_array made, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges);
 void kiln_af_unlink(kiln_af_cell *cell);
 
 /* The handle's cell, once it has been given one of its own if it shared one. */

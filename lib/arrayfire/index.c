@@ -16,13 +16,8 @@ typedef struct selection {
     kiln_index index;  /* by axis. It is large, so only the subscripts that count are filled in */
 } selection;
 
-static inline bool read_sequence(const af_seq *sequence, int64_t length, kiln_subscript *range, dim_t *count)
+static bool read_any_sequence(const af_seq *sequence, int64_t length, kiln_subscript *range, dim_t *count)
 {
-    if (sequence->step == 0 && sequence->begin == 1 && sequence->end == 1) {
-        *range = KILN_RANGE(0, length);
-        *count = length;
-        return true;
-    }
     double begin = sequence->begin + (signbit(sequence->begin) ? (double)length : 0);
     double end = sequence->end + (signbit(sequence->end) ? (double)length : 0);
     double step = sequence->step == 1 ? 1 : trunc(fmax(fmin(sequence->step, 0x1p62), -0x1p62));
@@ -35,6 +30,22 @@ static inline bool read_sequence(const af_seq *sequence, int64_t length, kiln_su
     *count = (dim_t)(step == 1 ? end - begin : (end - begin) / step) + 1;
     *range = range_of((int64_t)begin, *count, (int64_t)step);
     return true;
+}
+
+static inline bool read_sequence(const af_seq *sequence, int64_t length, kiln_subscript *range, dim_t *count)
+{
+    if (sequence->step == 0 && sequence->begin == 1 && sequence->end == 1) {
+        *range = KILN_RANGE(0, length);
+        *count = length;
+        return true;
+    }
+    if (sequence->step == 1 && sequence->begin > 0 && sequence->begin <= sequence->end &&
+        sequence->end < (double)length) {
+        *count = (dim_t)(sequence->end - sequence->begin) + 1;
+        *range = KILN_RANGE((int64_t)sequence->begin, (int64_t)sequence->begin + *count);
+        return true;
+    }
+    return read_any_sequence(sequence, length, range, count);
 }
 
 /* Measuring this many stored positions costs less than mirroring them, and serves every later use. */
@@ -73,8 +84,8 @@ static kiln_array *read_positions(af_array handle, int64_t length)
 
 /* Dimensions that the index does not reach are taken as their first element, or whole if it has arrays and
  * `rest_whole`. */
-static bool read_index(selection *chosen, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices,
-                       bool rest_whole)
+static inline __attribute__((always_inline)) bool
+read_index(selection *chosen, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices, bool rest_whole)
 {
     if (!GIVEN(indices) ||
         !REQUIRE(ndims > 0 && ndims <= AF_MAX_DIMS, AF_ERR_ARG, "there are %lld indices, not 1 to 4", ndims))
@@ -161,12 +172,12 @@ static bool give_selection(af_array *out, kiln_af_cell *cell, dim_t ndims, const
     if (elements_of(cell->form.dims) == 0)
         return with_scope() && kiln_af_give(out, column_of(x));
     if (!read_index(&chosen, cell, ndims, indices, true) ||
-        !kiln_af_give_formed(out,
-                             chosen.arrays > 0 ? gathered(&chosen) : kiln_slice(chosen.array, chosen.index),
-                             &chosen.form))
+        !kiln_af_give_formed(
+            out, chosen.arrays > 0 ? gathered(&chosen) : kiln_slice_at(chosen.array, &chosen.index),
+            &chosen.form))
         return false;
     if (chosen.arrays == 0)
-        kiln_af_link(cell_behind(*out), cell, ndims == 1, chosen.index.item);
+        kiln_af_link(*out, cell, ndims == 1, chosen.index.item);
     return true;
 }
 

@@ -90,6 +90,7 @@ static kiln_af_cell *locked(af_array array)
         end_loan(take_loan(cell->loan));
     cell->loan = made->pointer;
     cell->traits |= LENT;
+    reassess(cell);
     kiln_af_unlink(cell);
     return cell;
 }
@@ -101,6 +102,7 @@ static bool unlock(kiln_af_cell *cell)
     end_loan(take_loan(cell->loan));
     cell->loan = NULL;
     cell->traits &= ~(unsigned)LENT;
+    reassess(cell);
     return true;
 }
 

@@ -165,6 +165,7 @@ static bool make_promise(int count, af_array *const *outs, const kiln_af_form *f
     for (int i = 0; good && i < count; i++) {
         cells[i]->is_positions = count == 1;
         cells[i]->promise = made;
+        complicate(handles[i]);
     }
     if (!good)
         promise_free(made);

@@ -43,10 +43,31 @@ static inline kiln_af_cell *open_handle(kiln_af_handle *handle)
 {
     kiln_af_cell *cell = &handle->own;
     handle->cell = cell;
-    handle->mark = LIVE;
+    handle->mark = SIMPLE;
     memset((char *)cell + sizeof cell->form, 0, offsetof(kiln_af_cell, slice.flat) - sizeof cell->form);
     atomic_init(&cell->claims, ONE_HANDLE + 2 * ONE_HOLD);
     return cell;
+}
+
+af_err kiln_af_answer_unspared(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+                               const char *function);
+
+/* The end of a call whose result is `array`, with the dimensions and the device of a plain cell, and its type
+ * or bool. */
+static inline af_err answer_like(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+                                 const char *function)
+{
+    if (!array || !out || !kiln_af_spare.first)
+        return kiln_af_answer_unspared(out, array, like, dtype, function);
+    kiln_af_handle *made = take_spare();
+    kiln_af_cell *cell = open_handle(made);
+    cell->form = like->form;
+    cell->form.dtype = dtype;
+    atomic_init(&cell->value, array);
+    set_plain_type(cell, dtype);
+    *out = made;
+    kiln_claim(array);
+    return AF_SUCCESS;
 }
 
 #endif

@@ -134,6 +134,64 @@ CASE(an_output_that_is_a_slice_changes_its_parent)
     WANT(before, f32, DIMS(2, 3), 1, 2, 3, 4, 5, 6);
 }
 
+/* A cell lies in the memory of its first handle, which the others must be able to outlive. */
+CASE(handles_and_slices_are_released_in_any_order)
+{
+    enum { HANDLES = 3, ORDERS = 6 };
+    af_array keep = COLUMN(b8, 1, 0, 1), source = COLUMN(f32, 1, 2, 3);
+    size_t mark = collector_mark();
+    for (int round = 0; round < 3 * ORDERS; round++) {
+        af_array held[HANDLES] = {NULL};
+        must(af_add(&held[0], source, source, false));
+        must(af_retain_array(&held[1], held[0]));
+        must(af_index(&held[2], held[0], 1, &(af_seq){2, 0, -1}));
+        int replaced = round / ORDERS - 1, first = round % HANDLES, step = 1 + round / HANDLES % 2;
+        if (replaced >= 0)
+            must(af_replace_scalar(held[replaced], keep, 7));
+        for (int i = 0; i < HANDLES; i++) {
+            int next = (first + i * step) % HANDLES, count = 0;
+            WANT_COLUMN(BY(add, held[next], 0), f32, next == 2 ? 6 : 2, next == replaced ? 7 : 4,
+                        next == 2 ? 2 : 6);
+            must(af_get_data_ref_count(&count, held[next]));
+            assert_int_equal(count, 1 + (next < 2 && replaced < 0 && held[1 - next]));
+            must(af_release_array(held[next]));
+            held[next] = NULL;
+            collect(mark);
+        }
+    }
+}
+
+CASE(the_commonest_calls_keep_the_rules_of_the_others)
+{
+    af_array x = COLUMN(f32, 1, 2, 3), out = NULL;
+    WANT_ERROR(af_add(NULL, x, x, false), AF_ERR_ARG, "af_add: out is NULL");
+    WANT_ERROR(af_sin(NULL, x), AF_ERR_ARG, "af_sin: out is NULL");
+    WANT_ERROR(af_retain_array(NULL, x), AF_ERR_ARG, "af_retain_array: out is NULL");
+    WANT_ERROR(af_get_type(NULL, x), AF_ERR_ARG, "af_get_type: result is NULL");
+    WANT_ERROR(af_mul(&out, x, COLUMN(f32, 1, 2), false), AF_ERR_SIZE, "af_mul: dimensions");
+    WANT_ERROR(af_constant(&out, 1, 2, DIMS(-2, -3), f32), AF_ERR_SIZE, "af_constant: dimension 0");
+    WANT_ERROR(af_sum(&out, x, 4), AF_ERR_ARG, "af_sum: the dimension is 4");
+    WANT_COLUMN(OP(add, x, AF(constant, 0.5, 1, DIMS(3), f64)), f64, 1.5, 2.5, 3.5);
+    WANT_COLUMN(OP(sub, number(5, x), number(2, x)), f32, 3, 3, 3);
+    WANT_COLUMN(BY(maxof, COLUMN(f32, NAN, -1, 4), 0), f32, 0, 0, 4);
+    WANT_COLUMN(BY(minof, x, NAN), f32, 1, 2, 3);
+
+    /* Results belong to the program, even while it has one of Kiln's own scopes open. */
+    kiln_scope *scope = kiln_scope_open();
+    af_array results[] = {AF(sqrt, squared(x)), AF(shift, x, 1, 0, 0, 0), AF(sum, x, 0),
+                          AF(index, x, 1, &(af_seq){1, 2, 1})};
+    kiln_scope_close(scope);
+    WANT_COLUMN(results[0], f32, 1, 2, 3);
+    WANT_COLUMN(results[1], f32, 3, 1, 2);
+    WANT_COLUMN(results[2], f32, 6);
+    WANT_COLUMN(results[3], f32, 2, 3);
+
+    af_array ones = number(1, x), doubled = BY(mul, ones, 2);
+    must(af_assign_seq(&ones, ones, 1, &(af_seq){1, 2, 1}, AF(constant, 9, 1, DIMS(2), f32)));
+    WANT_COLUMN(OP(add, ones, x), f32, 2, 11, 12);
+    WANT_COLUMN(doubled, f32, 2, 2, 2);
+}
+
 CASE(a_lent_pointer_is_the_array_s_alone)
 {
     af_backend backend = AF_BACKEND_DEFAULT;
@@ -434,4 +492,6 @@ TEST_PROGRAM(TEST(arithmetic), TEST(reductions_scans_and_sorts), TEST(rearrangin
              TEST(sync_finishes_what_arrayfire_would_have_started),
              TEST(results_that_are_kept_unread_do_not_pin_their_operands),
              TEST(an_assignment_to_all_of_an_array_stays_lazy), TEST(the_default_stream),
-             TEST(files_and_text), TEST(statistics), TEST(linear_algebra), TEST(signals))
+             TEST(handles_and_slices_are_released_in_any_order),
+             TEST(the_commonest_calls_keep_the_rules_of_the_others), TEST(files_and_text), TEST(statistics),
+             TEST(linear_algebra), TEST(signals))
