@@ -1,8 +1,8 @@
 /* The work of a plugin's optional `factor` slot: one LAPACK routine on each matrix of a batch.
  *
- * Matrices are column-major with no gaps, one after another from the start of their memory. Those that are
- * written have a column of readable memory after the last. Nothing is empty, and no matrix has 2^31 elements.
- * Below, m is `rows`, n is `columns` and k the lesser. */
+ * Matrices are column-major with no gaps, one after another from the start of their memory. Complex ones that
+ * are written have a column of readable memory after the last. Nothing is empty, and no matrix has 2^31
+ * elements. Below, m is `rows`, n is `columns` and k the lesser. */
 #ifndef KILN_KERNEL_FACTOR_H
 #define KILN_KERNEL_FACTOR_H
 

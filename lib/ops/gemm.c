@@ -113,6 +113,8 @@ static kiln_status run_batches(kiln_gemm_job *job, kiln_node *const nodes[3])
     const kiln_shape *shape = &nodes[2]->shape;
     kiln_matrices *const sides[] = {&job->a, &job->b, &job->result};
     int64_t total = job->batches;
+    if (total == 1)
+        return device->plugin->gemm(device->state, job);
     int axes = merge_batch(job, nodes);
     kiln_status status = KILN_OK;
     for (int64_t call = 0; call < total / job->batches && status == KILN_OK; call++) {

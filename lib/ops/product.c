@@ -205,6 +205,16 @@ static kiln_array *multiply_batches(const factors *given)
     return finish(given, multiply(given->operation, left, right, &full), &shape);
 }
 
+static kiln_array *multiply_matrices(const factors *given)
+{
+    kiln_shape shape = {2, {given->a->shape.size[0], given->b->shape.size[1]}};
+    if (kiln_shape_check(given->operation, &shape, kiln_dtype_working(given->dtype)) != KILN_OK)
+        return NULL;
+    return finish(given,
+                  multiply(given->operation, working(given, given->a), working(given, given->b), &shape),
+                  &shape);
+}
+
 kiln_array *kiln_matmul(const kiln_array *a, const kiln_array *b)
 {
     factors given;
@@ -212,6 +222,9 @@ kiln_array *kiln_matmul(const kiln_array *a, const kiln_array *b)
         return NULL;
     if (given.a->shape.rank == 0 || given.b->shape.rank == 0)
         return fail_to_meet(&given, "each needs an axis; use kiln_mul to scale");
+    const kiln_shape *left = &given.a->shape, *right = &given.b->shape;
+    if (left->rank == 2 && right->rank == 2 && left->size[1] == right->size[0])
+        return multiply_matrices(&given);
     /* A batch that shares the right operand is one tall matrix, unless making it so would take a copy. */
     bool is_tall =
         given.a->shape.rank <= 2 || !kiln_node_is_stored(given.a) || kiln_node_is_contiguous(given.a);

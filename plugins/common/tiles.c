@@ -290,6 +290,10 @@ static bool multiply_in_slices(tiling *tiles, int64_t slices, kiln_group_runner 
 
 bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_group_runner *run)
 {
+    if (job->batches == 1 && work_of(job) <= KILN_OPENBLAS_UNTHREADED_WORK) {
+        kiln_openblas_multiply(job, false);
+        return true;
+    }
     atomic_bool failed = false;
     double worth = work_of(job) * (double)job->batches / (double)group_work;
     int64_t cores = kiln_openblas_cores();

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <omp.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum {
@@ -162,6 +163,18 @@ static double size_from(const kiln_factor_job *job, const reported_size *size)
     return is_single(job) ? (double)size->single[0] * (1 + 0x1p-22) : size->twice[0];
 }
 
+/* For a thin matrix the best size is many times the operands. With less, these routines take smaller blocks;
+ * this is above the least that their documentation allows. */
+static double most_work(const kiln_factor_job *job)
+{
+    enum { PER_RANK = 256, LEAST_RANK = 32 };
+    double m = job->rows, n = job->columns, k = fmin(m, n), sides = job->width;
+    double usual = fmax(m, n) + PER_RANK * (k + LEAST_RANK) + m * n / 8;
+    if (job->routine == KILN_GELSD)
+        return usual + k * sides + m * sides / 8 + sides + (n > 2 * m ? k * k : 0);
+    return job->routine == KILN_GEQRF || job->routine == KILN_ORGQR ? usual : INFINITY;
+}
+
 /* Fills in the sizes; false if one is more than LAPACK can count. The SVD reports only its first, and the
  * others are those of its documentation. */
 static bool measure(const kiln_factor_job *job, workspace *sizes)
@@ -169,7 +182,8 @@ static bool measure(const kiln_factor_job *job, workspace *sizes)
     reported_size work = {0}, real = {0};
     int integers = 0;
     call(job, 0, &(workspace){&work, &real, &integers, -1, -1, -1});
-    double m = job->rows, n = job->columns, works = size_from(job, &work), reals = size_from(job, &real);
+    double m = job->rows, n = job->columns, works = fmin(size_from(job, &work), most_work(job)),
+           reals = size_from(job, &real);
     if (job->routine == KILN_GESVD) {
         integers = 8 * job->columns;
         reals = !is_complex(job) ? 0 : job->width == 0 ? 7 * n : n * (2 * m + 3 * n + 7);
@@ -180,6 +194,31 @@ static bool measure(const kiln_factor_job *job, workspace *sizes)
         return false;
     *sizes =
         (workspace){.work_size = (int)works + 1, .real_size = (int)reals + 1, .integer_size = integers + 1};
+    return true;
+}
+
+/* Asking takes up to a tenth of a small job's time, so each routine's last answers are kept. Every word holds
+ * its question too, and needs no lock. */
+static bool recall_or_measure(const kiln_factor_job *job, workspace *sizes)
+{
+    enum { SIDE_BITS = 9, SIZE_BITS = 32, SIZES = 3 };
+    static _Atomic(uint64_t) answers[KILN_FACTOR_ROUTINES][KILN_BLAS_TYPES][SIZES];
+    if ((job->rows | job->columns | job->width) >> SIDE_BITS)
+        return measure(job, sizes);
+    _Atomic(uint64_t) *kept = answers[job->routine][kiln_blas_type(job->dtype)];
+    uint64_t question =
+        (uint64_t)(((job->rows << SIDE_BITS | job->columns) << SIDE_BITS | job->width) << 1 | job->upper);
+    int *const size[SIZES] = {&sizes->work_size, &sizes->real_size, &sizes->integer_size};
+    bool known = true;
+    for (int i = 0; i < SIZES; i++) {
+        uint64_t answer = atomic_load_explicit(&kept[i], memory_order_relaxed);
+        known &= answer >> SIZE_BITS == question;
+        *size[i] = (int)(uint32_t)answer;
+    }
+    if (known || !measure(job, sizes))
+        return known;
+    for (int i = 0; i < SIZES; i++)
+        atomic_store_explicit(&kept[i], question << SIZE_BITS | (uint64_t)*size[i], memory_order_relaxed);
     return true;
 }
 
@@ -197,9 +236,10 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
     *shared = (sharing){.job = job, .groups = 1};
     double elements = (double)job->rows * job->columns,
            work = elements * (job->width ? job->width : job->columns);
-    bool large = job->routine >= KILN_GEQRF
-                     ? elements >= pow(LEAST_REFLECTED_SIDE, 2)
-                     : work >= pow(job->width ? LEAST_SOLVED_SIDE : LEAST_FACTORED_SIDE, 3);
+    int side = job->routine >= KILN_GEQRF ? LEAST_REFLECTED_SIDE
+               : job->width               ? LEAST_SOLVED_SIDE
+                                          : LEAST_FACTORED_SIDE;
+    bool large = job->routine >= KILN_GEQRF ? elements >= side * side : work >= side * side * side;
     shared->on_library_threads = large && job->batches < kiln_cpu.threads && kiln_cpu_may_spread();
     if (!shared->on_library_threads && job->rows >= LEAST_SHARED_SIDE &&
         work * (double)job->batches >= (double)LEAST_GROUP_WORK * kiln_cpu.threads)
@@ -207,7 +247,7 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
     if (job->routine < KILN_GEQRF)
         return KILN_OK;
     workspace *w = &shared->sizes;
-    if (!measure(job, w))
+    if (!recall_or_measure(job, w))
         return kiln_cpu.host->fail(
             KILN_ERROR_UNSUPPORTED,
             "%s of a %d by %d matrix needs more than LAPACK's 2^31 elements of work space",
@@ -215,7 +255,7 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
     size_t part = is_single(job) ? sizeof(float) : sizeof(double);
     /* With a column to spare, as the matrices have; and aligned, since the library's rounding can depend on
      * it. */
-    size_t works = (size_t)w->work_size + (size_t)job->rows;
+    size_t works = (size_t)w->work_size + (size_t)(job->rows < w->work_size ? job->rows : w->work_size);
     shared->work_bytes = kiln_cpu_round_up(works * part * (1U + is_complex(job)), KILN_CPU_ALIGNMENT);
     shared->real_bytes = kiln_cpu_round_up((size_t)w->real_size * part, KILN_CPU_ALIGNMENT);
     shared->group_bytes = shared->work_bytes + shared->real_bytes +

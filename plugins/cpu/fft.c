@@ -19,7 +19,7 @@ enum {
     FEWEST_VECTOR_LINES = 4,
     LEAST_TABLED_LENGTH = 256,
     /* A vector of longer lines, and the library's copy of it, outgrow a core's cache. */
-    LONGEST_VECTOR_LINE = 8192,
+    LONGEST_VECTOR_LINE = 3000,
     /* The side of a table that has a vector's worth of lines. */
     LEAST_TABLE_SIDE = 4
 };

@@ -94,18 +94,20 @@ template <class Real, class Vector> class transformer
         /* Transforms the elements that `given` yields, and passes the first `wanted` results to `take`. */
         template <class Give, class Take> void run(bool forward, size_t wanted, Give given, Take take) const
         {
-            arr<Complex> line(padded), spectrum(padded);
+            /* Of two blocks this large, malloc would return one to the system at each call. */
+            arr<Complex> room(2 * padded);
+            Complex *line = room.data(), *spectrum = line + padded;
             const Real sign = forward ? -1 : 1;
             for (size_t k = 0; k < count; k++)
                 line[k] = given(k) * Complex(wave[k].r, sign * wave[k].i);
-            std::fill(line.data() + count, line.data() + padded, Complex(0, 0));
-            transform(line.data(), spectrum.data(), true, 1);
+            std::fill(line + count, line + padded, Complex(0, 0));
+            transform(line, spectrum, true, 1);
             for (size_t k = 0; k < padded; k += LANES) {
                 Turn factor = load(&response[k].r);
                 factor.i *= -sign;
                 store(&spectrum[k].r, load(&spectrum[k].r) * factor);
             }
-            transform(spectrum.data(), line.data(), false, 1);
+            transform(spectrum, line, false, 1);
             for (size_t k = 0; k < wanted; k++)
                 take(k, line[k] * Complex(wave[k].r, sign * wave[k].i));
         }

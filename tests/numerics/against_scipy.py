@@ -156,6 +156,17 @@ class Signal(Case):
                 "f8",
             )
 
+    def test_large_filters_go_in_portions(self):
+        for n, m in (((40000,), (39001,)), ((3, 150, 161), (140, 170)), ((30, 31, 32), (29, 40, 21))):
+            x, w = draw("f8", *n), draw("f8", *m)
+            batched = w.reshape((1,) * (x.ndim - w.ndim) + m)
+            for mode, name in ((0, "full"), (1, "same")):
+                wanted = signal.fftconvolve(x, batched, name)
+                self.near(call("convolve_with", x, w, ConvolveOptions(mode, 2)), wanted, "f8")
+            widths = [(side - 1 - side // 2, side // 2) for side in batched.shape]
+            wanted = signal.fftconvolve(np.pad(x, widths, "wrap"), batched, "valid")
+            self.near(call("convolve_with", x, w, ConvolveOptions(2, 2, 2)), wanted, "f8")
+
     def test_a_filter_longer_than_the_signal(self):
         x, w = draw("f8", 3), draw("f8", 70)
         for method in (1, 2):
@@ -241,7 +252,9 @@ class Signal(Case):
         knots, values = np.sort(np.round(draw("f8", 99), 1)), draw("f8", 99)
         x = np.sort(np.round(draw("f8", 9000), 2))
         for places in (x, x / 9, x[::-1], np.append(x, np.nan)):
-            self.near(call("interp", places, knots, values), np.interp(places, knots, values), "f8")
+            for count in (1, 2, 3, 99):
+                wanted = np.where(np.isnan(places), np.nan, np.interp(places, knots[:count], values[:count]))
+                self.near(call("interp", places, knots[:count], values[:count]), wanted, "f8")
 
     def test_interpolation(self):
         x, knots = 3 * draw("f8", 5, 40), np.sort(draw("f8", 9))
@@ -314,6 +327,24 @@ class Algebra(Case):
             self.near(call("lstsq", a, right, cutoff), np.linalg.pinv(a, cutoff) @ right, "f8", 256)
         b[0, 0, 0, 0] = np.inf
         self.near(call("lstsq", a[0], b[0, 0], -1.0)[:, 1], np.linalg.pinv(a[0]) @ b[0, 0, :, 1], "f8", 256)
+
+    def test_pseudo_inverses_by_every_route(self):
+        """Spectra far from the cutoff, near it and across it, in matrices with and without room for an SVD."""
+        sizes = ((2, 7, 7), (1, 230, 220), (1, 220, 500))
+        for dtype, (count, m, n), least in itertools.product(("f8", "c16"), sizes, (0.1, 3e-6, 1e-9)):
+            k = min(m, n)
+            u, v = (np.linalg.qr(draw(dtype, count, side, k))[0] for side in (m, n))
+            a = u * np.append(np.ones(k - 2), [0.5, least]) @ v.conj().swapaxes(1, 2)
+            units = 256 / least if least > 1e-6 else 256
+            self.near(call("pinv", a, 1e-6), np.linalg.pinv(a, 1e-6), dtype, units)
+        self.near(call("pinv", draw("f8", 230, 230), 1.0), np.zeros((230, 230)), "f8")
+        self.near(call("pinv", np.zeros((230, 230)), 0.0), np.zeros((230, 230)), "f8")
+
+    def test_thin_matrices_with_less_work_space_than_lapack_prefers(self):
+        for dtype, (m, n, width) in itertools.product(INEXACT, ((3, 2, 9000), (2, 9000, 1), (40, 3000, 900))):
+            a, b = draw(dtype, m, n), draw(dtype, m, width)
+            self.near(call("lstsq", a, b, -1.0), np.linalg.lstsq(wide(a), b, rcond=None)[0], dtype, 256)
+            self.near(np.matmul(*call("qr", a, 0, ..., ...)), a, dtype)
 
     def test_norms(self):
         for dtype in INEXACT:
@@ -395,6 +426,21 @@ class Statistics(Case):
                 2,
             )
 
+    def test_quantiles_of_many_narrow_numbers(self):
+        count = 140001
+        halves = np.append(draw("f2", count), np.array([np.inf, -np.inf, 6e-8, 65504], "f2"))
+        steps = np.repeat(np.array([-32768, 7, 32767], "i2"), [count // 2 + 1, count // 2, 2])
+        lumps = (halves / np.float16(2000), steps, random.integers(0, 256, count, "u1"), draw("i1", count), np.ones(count, "u2"))
+        for x, fraction in itertools.product(lumps, (1e-4, 0.5, 0.9)):
+            result = "f2" if x.dtype == "f2" else "f8"
+            self.near(call("quantile", x, fraction, None), np.quantile(wide(x), fraction), result, 1)
+        self.near(call("median", draw("f4", count) > -1, None), 1, "f8", 0)
+        for fraction, wanted in ((0.0, -np.inf), (1.0, np.inf)):
+            self.near(call("quantile", halves, fraction, None), wanted, "f2")
+        halves[:999] = np.nan
+        self.near(call("median", halves, None), np.nan, "f2")
+        self.near(call("nanquantile", halves, 0.8, None), np.nanquantile(wide(halves), 0.8), "f2", 1)
+
     def test_quantiles_of_rows_in_pieces(self):
         fractions = (ctypes.c_double * 3)(0.1, 0.5, 1)
         for x, axis in ((draw("f8", 301, 700), 0), (draw("f8", 301, 700), 1), (draw("f8", 3, 70001), 1)):
@@ -449,8 +495,11 @@ TYPES["kiln_memory_usage"] = (Usage, unchanged)
 
 
 class Scratch(Case):
-    def within(self, times, name, *arguments):
+    """Every family keeps to twice its operands and results, or to the 2 MiB that any call may take."""
+
+    def within(self, name, *arguments):
         """The pool starts empty and keeps what a call frees, so what it gains is all that the call took."""
+        scope = kiln.scope_open()
         given = [
             kiln.array(x) if isinstance(x, np.ndarray) else Array() if x is ... else x for x in arguments
         ]
@@ -461,31 +510,60 @@ class Scratch(Case):
             getattr(kiln, name)(*given),
             *(x for x, y in zip(given, arguments, strict=True) if y is ...),
         ]
-        returned = sum(kiln.numpy(x).nbytes for x in results if isinstance(x, Array))
+        results = [x for x in results if isinstance(x, Array)]
+        kiln.eval_list(len(results), results)
         after = kiln.device_memory(device)
-        operands = returned + sum(x.nbytes for x in arguments if isinstance(x, np.ndarray))
-        with self.subTest(name):
-            self.assertLessEqual(after.used + after.pooled - before - returned, times * operands)
+        returned = sum(kiln.numpy(x).nbytes for x in results)
+        kiln.scope_close(scope)
+        arrays = [x for x in arguments if isinstance(x, np.ndarray)]
+        operands = max(returned + sum(x.nbytes for x in arrays), 1 << 20)
+        with self.subTest(name, operands=[f"{x.dtype}{list(x.shape)}" for x in arrays]):
+            self.assertLessEqual((after.used + after.pooled - before - returned) / operands, 2)
 
     def test_factorisations(self):
-        a, b = draw("f4", 300, 300), draw("f4", 300)
-        self.within(2, "svd", a, 0, ..., ..., ...)
-        self.within(2, "qr", a, 0, ..., ...)
-        self.within(2, "lu", a, ..., ..., ...)
-        self.within(2, "eigh", a, 0, ...)
-        self.within(2, "solve", a, b)
-        self.within(2, "inverse", a)
-        self.within(2, "matrix_rank", a, -1.0)
-        self.within(4, "pinv", a, -1.0)  # an exception that the manual states
-        for matrix in (a, a[:, :50], draw("f4", 300, 900)):
-            self.within(2, "lstsq", matrix, b, -1.0)
+        for a in (draw("f8", 370, 370), draw("c8", 370, 370), draw("f4", 2, 150000), draw("f8", 70000, 2)):
+            self.within("svd", a, 0, ..., ..., ...)
+            self.within("qr", a, 0, ..., ...)
+            self.within("lu", a, ..., ..., ...)
+            self.within("matrix_rank", a, -1.0)
+            self.within("matrix_norm", a, 3)
+        a = draw("f8", 370, 370) + 370 * np.eye(370)
+        for matrices in (a, a.astype("c8"), np.tile(a[:9, :9], (2000, 1, 1))):
+            self.within("eigh", matrices, 0, ...)
+            self.within("cholesky", matrices, 0)
+            self.within("inverse", matrices)
+            self.within("det", matrices)
+        self.within("solve", np.stack([a, a])[:, None], draw("f8", 20, 370, 1))
+
+    def test_least_squares(self):
+        for dtype, (m, n) in itertools.product(("f8", "c8"), ((370, 370), (300, 450), (610, 300), (3, 50000))):
+            a, b = draw(dtype, m, n), draw(dtype, m)
+            self.within("pinv", a, -1.0)
+            a[0] = a[:, 0] = 0
+            self.within("pinv", a, -1.0)
+            self.within("lstsq", a, b, -1.0)
+        a = draw("f8", 370, 370)
+        self.within("lstsq", a, draw("f8", 370), 0.0)
+        self.within("lstsq", a, draw("f8", 3, 370, 1), -1.0)
+        self.within("lstsq", a, np.full(370, np.inf), -1.0)
+        self.within("lstsq", a[:3, :2], draw("f8", 3, 50000), -1.0)
+
+    def test_convolution_through_the_fft(self):
+        shapes = [((300000,), (m,)) for m in (100, 5000, 30000, 300000)]
+        shapes += [((500, 500), (m, m)) for m in (31, 500)] + [((48,) * 3, (48,) * 3), ((900, 300), (200,))]
+        for (n, m), mode, edge in itertools.product(shapes, (0, 1, 3), (0, 3)):
+            self.within("convolve_with", draw("f4", *n), draw("f4", *m), ConvolveOptions(mode, 2, edge))
+        self.within("convolve_with", draw("c8", 99, 99), draw("c8", 20, 90, 90), ConvolveOptions(3, 2, 0, 2))
 
     def test_filters_and_layers(self):
         image = draw("f8", 400, 400)
         for window in ((3, 3), (6, 7), (301,)):
-            self.within(2, "median_filter", image, window, 1)
-        self.within(2, "convolve", image, draw("f8", 9, 9), 1)
-        self.within(3, "convolve", image, draw("f8", 31, 31), 1)  # through the FFT: the other exception
+            self.within("median_filter", image, window, 1)
+        self.within("convolve", image, draw("f8", 9, 9), 1)
+        self.within("fir", draw("f8", 99), image)
+        self.within("iir", *signal.butter(3, 0.3), image)
+        self.within("interp", np.sort(image, None), np.sort(image[0]), image[1])
+        self.within("interp", np.sort(image, None).astype("f4"), *[np.sort(image[0]).astype("f4")] * 2)
         for stride in (1, 2):
             x, w, g = (
                 draw("f8", 1, 8, 160, 160),
@@ -493,18 +571,27 @@ class Scratch(Case):
                 draw("f8", 1, 4, *[160 // stride] * 2),
             )
             options = LayerOptions((stride, stride), (2, 2))
-            self.within(2, "conv_layer", x, w, options)
-            self.within(2, "conv_layer_input_gradient", g, w, x.shape, options)
-            self.within(2, "conv_layer_weight_gradient", g, x, w.shape, options)
+            self.within("conv_layer", x, w, options)
+            self.within("conv_layer_input_gradient", g, w, x.shape, options)
+            self.within("conv_layer_weight_gradient", g, x, w.shape, options)
 
-    def test_transforms_and_statistics(self):
+    def test_transforms(self):
         x = draw("c8", 400, 400)
-        self.within(2, "fft", x.ravel(), None)
-        self.within(2, "fft", x, (0,))
-        self.within(2, "irfft", x, None, 0)
-        self.within(2, "cov", x, 1.0)
-        self.within(2, "median", x.real, (1,))
-        self.within(2, "median", x.real, (0,))
+        for samples, axes in ((x.ravel(), None), (x, (0,)), (x, None), (x.reshape((20,) * 4), None)):
+            self.within("fft", samples, axes)
+            self.within("rfft", samples.real, axes)
+            self.within("irfft", samples, axes, 0)
+
+    def test_statistics(self):
+        x = draw("f4", 600, 600)
+        for name in ("covariance", "weighted_var"):
+            self.within(name, x, x + 9, (0,), 1.0)
+        self.within("cov", x, 1.0)
+        self.within("corrcoef", x[:9].repeat(60, 1))
+        for dtype, axes in itertools.product(("f4", "i1", "f2"), ((0,), (1,), None)):
+            values = draw(dtype, 1000, 1100)
+            self.within("median", values, axes)
+            self.within("nanquantile", values, 0.0, axes)
 
 
 if __name__ == "__main__":

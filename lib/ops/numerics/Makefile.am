@@ -1,6 +1,6 @@
 libcore_la_SOURCES += \
 	lib/ops/numerics/common.c lib/ops/numerics/common.h \
-	lib/ops/numerics/convolve.c \
+	lib/ops/numerics/convolution.h lib/ops/numerics/convolve.c lib/ops/numerics/convolve_fft.c \
 	lib/ops/numerics/factorise.c \
 	lib/ops/numerics/fourier.c lib/ops/numerics/fourier.h \
 	lib/ops/numerics/fourier_plans.c \
@@ -8,6 +8,8 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/iir.c \
 	lib/ops/numerics/interpolate.c \
 	lib/ops/numerics/layer.c \
+	lib/ops/numerics/least_squares.c \
+	lib/ops/numerics/matrices.c lib/ops/numerics/matrices.h \
 	lib/ops/numerics/median_filter.c \
 	lib/ops/numerics/moments.c \
 	lib/ops/numerics/norm.c \

@@ -1,9 +1,5 @@
 /* Convolution and correlation: as a sum over windows, which fuses, or through the FFT. */
-#include "kernel/counting.h"
-#include "ops/numerics/fourier.h"
-#include "ops/numerics/window.h"
-
-#include <math.h>
+#include "ops/numerics/convolution.h"
 
 enum {
     /* Up to this many taps are written out, which keeps the sum in a register; more are a loop, so that the
@@ -12,30 +8,8 @@ enum {
     /* On a small signal the graph of more than a few taps takes longer to build than the loop takes to run.
      */
     ALWAYS_WRITTEN_TAPS = 5,
-    FEWEST_WRITTEN_SAMPLES = 1 << 15,
-    /* Three transforms of n points cost as much as this many times n log2 n direct products, plus their
-     * set-up. */
-    PRODUCTS_PER_BUTTERFLY = 12,
-    PRODUCTS_PER_SET_UP = 1 << 20,
-    /* A long signal is transformed in blocks, which stay in the cache and fill vectors and threads. They
-     * overlap by the filter, so each is several filters long. */
-    PRODUCTS_PER_BLOCK_BUTTERFLY = 6,
-    FILTERS_PER_BLOCK = 4,
-    SHORTEST_BLOCK = 1024,
-    FEWEST_BLOCKS = 8
+    FEWEST_WRITTEN_SAMPLES = 1 << 15
 };
-
-typedef struct convolution {
-    const char *operation;
-    const kiln_array *signal, *filter; /* of one type, which is not f16; the filter is not reversed */
-    kiln_shape batch;
-    kiln_window window;
-} convolution;
-
-static kiln_axes last_axes(int count)
-{
-    return kiln_axes_from(count, (const int64_t[]){-3, -2, -1} + KILN_MAX_WINDOW_RANK - count);
-}
 
 static kiln_array *written_out(const kiln_array *cover, const kiln_array *weights, const kiln_window *window)
 {
@@ -55,7 +29,7 @@ static kiln_array *written_out(const kiln_array *cover, const kiln_array *weight
     return sum;
 }
 
-static kiln_array *looped(const convolution *c, const kiln_array *cover, const kiln_array *weights)
+static kiln_array *looped(const kiln_convolution *c, const kiln_array *cover, const kiln_array *weights)
 {
     int rank = c->window.rank;
     bool crowded = c->batch.rank + 2 * rank > KILN_MAX_RANK;
@@ -63,7 +37,7 @@ static kiln_array *looped(const convolution *c, const kiln_array *cover, const k
         cover = kiln_batch_as_one_axis(cover, c->batch, rank);
         weights = kiln_batch_as_one_axis(weights, c->batch, rank);
     }
-    kiln_axes taps = last_axes(rank);
+    kiln_axes taps = kiln_last_axes(rank);
     for (int i = 0; i < rank; i++) {
         weights = kiln_expand_dims(weights, -1);
         taps.axis[i] -= rank;
@@ -72,9 +46,9 @@ static kiln_array *looped(const convolution *c, const kiln_array *cover, const k
     return crowded ? kiln_reshape(sum, kiln_shape_in_batch(sum, c->batch, rank)) : sum;
 }
 
-static kiln_array *directly(const convolution *c)
+static kiln_array *directly(const kiln_convolution *c)
 {
-    kiln_array *weights = kiln_flip(c->filter, last_axes(c->window.rank));
+    kiln_array *weights = kiln_flip(c->filter, kiln_last_axes(c->window.rank));
     kiln_array *cover = kiln_window_cover(c->signal, &c->window);
     int64_t taps = kiln_window_taps(&c->window);
     if (taps <= ALWAYS_WRITTEN_TAPS ||
@@ -84,98 +58,7 @@ static kiln_array *directly(const convolution *c)
     return looped(c, kiln_stored(cover), weights);
 }
 
-/* Where the wanted part starts in the full convolution. Other edges than zeros are padded in first. */
-static int64_t first_wanted(const kiln_window *window, int i)
-{
-    return window->taps[i] - 1 - (window->edge == KILN_PAD_ZERO ? window->lead[i] : 0);
-}
-
-/* Lengths at which what wraps round misses the wanted part. */
-static kiln_shape circular_lengths(const convolution *c)
-{
-    const kiln_window *window = &c->window;
-    kiln_shape lengths = {.rank = window->rank};
-    for (int i = 0; i < window->rank; i++) {
-        int64_t first = first_wanted(window, i), least = first + window->count[i];
-        if (window->edge == KILN_PAD_ZERO)
-            least = kiln_larger(least, kiln_length(c->signal, i - window->rank) + window->lead[i]);
-        lengths.size[i] = 2 * kiln_fft_fast_length((least + 1) / 2);
-    }
-    return lengths;
-}
-
-static kiln_array *by_transform(const convolution *c)
-{
-    const kiln_window *window = &c->window;
-    kiln_axes axes = last_axes(window->rank);
-    kiln_shape lengths = circular_lengths(c);
-    bool real = !kiln_is_complex(c->signal);
-    kiln_fft_kind forward = real ? KILN_FFT_REAL_FORWARD : KILN_FFT_FORWARD;
-    const kiln_array *signal =
-        window->edge == KILN_PAD_ZERO ? c->signal : kiln_window_cover(c->signal, window);
-
-    kiln_scope *scope = kiln_scope_open();
-    kiln_array *spectrum = kiln_fourier(signal, forward, axes, lengths, KILN_FFT_UNSCALED);
-    kiln_array *response =
-        spectrum ? kiln_fourier(c->filter, forward, axes, lengths, KILN_FFT_AVERAGED) : NULL;
-    kiln_array *result =
-        kiln_fourier(kiln_mul(spectrum, response), real ? KILN_FFT_REAL_INVERSE : KILN_FFT_INVERSE, axes,
-                     lengths, KILN_FFT_UNSCALED);
-    for (int i = 0; i < window->rank; i++)
-        result = kiln_range_along(result, axes.axis[i], first_wanted(window, i),
-                                  first_wanted(window, i) + window->count[i]);
-    bool whole = !kiln_dtype_is(kiln_dtype_of(c->signal), KILN_CLASS_INEXACT);
-    return kiln_scope_return(scope, whole ? kiln_round(result) : result);
-}
-
-/* 0 if the signal is better transformed whole. */
-static int64_t block_length(const convolution *c)
-{
-    int64_t length = SHORTEST_BLOCK, taps = c->window.taps[0], longest = c->window.count[0] / FEWEST_BLOCKS;
-    while (length / FILTERS_PER_BLOCK < taps && length <= longest)
-        length *= 2;
-    return c->window.rank == 1 && c->batch.rank + 2 <= KILN_MAX_RANK && length <= longest ? length : 0;
-}
-
-/* Overlap-save: the valid parts of the blocks follow one another. */
-static kiln_array *by_blocks(const convolution *c)
-{
-    int64_t length = block_length(c), count = c->window.count[0];
-    if (length == 0)
-        return by_transform(c);
-    kiln_window blocks = c->window;
-    blocks.taps[0] = length;
-    blocks.stride[0] = length - c->window.taps[0] + 1;
-    blocks.count[0] = kiln_divide_up(count, blocks.stride[0]);
-    convolution each = {c->operation, .filter = kiln_expand_dims(c->filter, -2),
-                        .window = kiln_window_of_rank(1, KILN_PAD_ZERO)};
-    each.signal = kiln_swap_axes(
-        kiln_window_unfold(c->operation, kiln_window_cover(c->signal, &blocks), &blocks), -1, -2);
-    each.window.taps[0] = c->window.taps[0];
-    each.window.count[0] = blocks.stride[0];
-    kiln_array *parts = each.signal && each.filter ? kiln_contiguous(by_transform(&each)) : NULL;
-    return kiln_range_along(
-        kiln_reshape(parts, kiln_shape_with(c->batch, blocks.count[0] * blocks.stride[0])), -1, 0, count);
-}
-
-static bool favours_transform(const convolution *c)
-{
-    int64_t taps = kiln_window_taps(&c->window);
-    if (taps <= MOST_WRITTEN_TAPS || !kiln_dtype_is(kiln_dtype_of(c->signal), KILN_CLASS_INEXACT))
-        return false;
-    kiln_shape lengths = circular_lengths(c);
-    double points = 1, batches = (double)kiln_shape_count(&c->batch);
-    for (int i = 0; i < lengths.rank; i++)
-        points *= (double)lengths.size[i];
-    int64_t block = block_length(c);
-    double each =
-        block ? PRODUCTS_PER_BLOCK_BUTTERFLY * log2((double)block) : PRODUCTS_PER_BUTTERFLY * log2(points);
-    return batches * (double)kiln_window_count(&c->window) * (double)taps >
-               batches * points * each + PRODUCTS_PER_SET_UP &&
-           kiln_fft_is_available(kiln_device_of(c->signal));
-}
-
-static kiln_status size_window(convolution *c, kiln_convolve_mode mode)
+static kiln_status size_window(kiln_convolution *c, kiln_convolve_mode mode)
 {
     kiln_window *window = &c->window;
     kiln_shape signal = kiln_shape_of(c->signal), filter = kiln_shape_of(c->filter);
@@ -197,7 +80,7 @@ static kiln_status size_window(convolution *c, kiln_convolve_mode mode)
     return kiln_shape_broadcast(c->operation, &c->batch, &filters);
 }
 
-static kiln_status describe(convolution *c, const kiln_convolve_options *options)
+static kiln_status describe(kiln_convolution *c, const kiln_convolve_options *options)
 {
     if (!kiln_both_usable(c->operation, c->signal, c->filter) ||
         !kiln_is_choice(c->operation, "kiln_convolve_mode", options->mode, KILN_CONVOLVE_VALID) ||
@@ -218,7 +101,7 @@ static kiln_status describe(convolution *c, const kiln_convolve_options *options
 static kiln_array *convolve(const char *operation, const kiln_array *signal, const kiln_array *filter,
                             const kiln_convolve_options *options, bool correlating)
 {
-    convolution c = {.operation = operation, .signal = signal, .filter = filter};
+    kiln_convolution c = {.operation = operation, .signal = signal, .filter = filter};
     if (describe(&c, options) != KILN_OK)
         return NULL;
     kiln_scope *scope = kiln_scope_open();
@@ -226,12 +109,15 @@ static kiln_array *convolve(const char *operation, const kiln_array *signal, con
     c.signal = kiln_cast(signal, kiln_dtype_working(dtype));
     c.filter = kiln_cast(filter, kiln_dtype_working(dtype));
     if (correlating)
-        c.filter =
-            kiln_flip(kiln_is_complex(filter) ? kiln_conj(c.filter) : c.filter, last_axes(c.window.rank));
-    bool transformed = c.signal && c.filter &&
-                       (options->method == KILN_CONVOLVE_AUTO ? favours_transform(&c)
-                                                              : options->method == KILN_CONVOLVE_FFT);
-    return kiln_scope_return(scope, kiln_cast(transformed ? by_blocks(&c) : directly(&c), dtype));
+        c.filter = kiln_flip(kiln_is_complex(filter) ? kiln_conj(c.filter) : c.filter,
+                             kiln_last_axes(c.window.rank));
+    bool transformed =
+        c.signal && c.filter &&
+        (options->method == KILN_CONVOLVE_AUTO
+             ? kiln_window_taps(&c.window) > MOST_WRITTEN_TAPS && kiln_convolution_favours_fft(&c)
+             : options->method == KILN_CONVOLVE_FFT);
+    return kiln_scope_return(scope,
+                             kiln_cast(transformed ? kiln_convolution_by_fft(&c) : directly(&c), dtype));
 }
 
 kiln_array *kiln_convolve_with(const kiln_array *signal, const kiln_array *filter,

@@ -15,11 +15,23 @@ kiln_lu_parts kiln_problem_lu(const kiln_problem *p)
     return info ? (kiln_lu_parts){packed, pivots, info} : (kiln_lu_parts){0};
 }
 
+/* It may change the pivots where they are. */
+static kiln_array *counted_from_zero(const kiln_problem *p, kiln_array *pivots)
+{
+    const kiln_node *node = kiln_handle_peek(p->operation, pivots);
+    int32_t *rows = kiln_host_elements(node);
+    if (!rows)
+        return kiln_sub(pivots, 1);
+    for (int64_t i = 0; i < node->count; i++)
+        rows[i]--;
+    return pivots;
+}
+
 kiln_array *kiln_lu_factor(const kiln_array *a, kiln_array **pivots)
 {
     kiln_problem p = kiln_problem_open("lu_factor", a, NULL, KILN_ANY_MATRIX);
     kiln_lu_parts lu = kiln_problem_lu(&p);
-    return kiln_problem_return(&p, kiln_transposed(lu.packed), kiln_sub(lu.pivots, 1), pivots);
+    return kiln_problem_return(&p, kiln_transposed(lu.packed), counted_from_zero(&p, lu.pivots), pivots);
 }
 
 kiln_status kiln_lu(const kiln_array *a, kiln_array **lower, kiln_array **upper, kiln_array **permutation)
@@ -31,7 +43,7 @@ kiln_status kiln_lu(const kiln_array *a, kiln_array **lower, kiln_array **upper,
     const kiln_outcome outcomes[] = {
         {kiln_add(below, kiln_problem_identity(&p, p.rows, p.least)), lower},
         {kiln_triu(kiln_range_along(packed, -2, 0, p.least), 0), upper},
-        {permutation ? kiln_lu_permutation(kiln_sub(lu.pivots, 1), p.rows) : NULL, permutation}};
+        {permutation ? kiln_lu_permutation(counted_from_zero(&p, lu.pivots), p.rows) : NULL, permutation}};
     return kiln_problem_close(&p, 3, outcomes);
 }
 
@@ -98,18 +110,18 @@ kiln_array *kiln_lu_permutation(const kiln_array *pivots, int64_t rows)
 }
 
 /* The diagonal of u, negated where rows were exchanged: its product is the determinant. */
-static kiln_array *signed_diagonal(const kiln_problem *p)
+static kiln_array *signed_diagonal(const kiln_lu_parts *lu)
 {
-    kiln_lu_parts lu = kiln_problem_lu(p);
-    kiln_array *diagonal = kiln_diagonal(lu.packed, 0);
-    kiln_array *stayed = kiln_equal(lu.pivots, kiln_add(kiln_positions_along(lu.pivots, -1), 1));
+    kiln_array *diagonal = kiln_diagonal(lu->packed, 0);
+    kiln_array *stayed = kiln_equal(lu->pivots, kiln_add(kiln_positions_along(lu->pivots, -1), 1));
     return kiln_where(stayed, diagonal, kiln_negative(diagonal));
 }
 
 kiln_array *kiln_slogdet(const kiln_array *a, kiln_array **sign)
 {
     kiln_problem p = kiln_problem_open("slogdet", a, NULL, KILN_SQUARE);
-    kiln_array *diagonal = kiln_stored(signed_diagonal(&p));
+    kiln_lu_parts lu = kiln_problem_lu(&p);
+    kiln_array *diagonal = kiln_stored(signed_diagonal(&lu));
     return kiln_problem_return(&p, kiln_sum(kiln_log(kiln_abs(diagonal)), KILN_AXIS(-1)),
                                kiln_prod(kiln_sign(diagonal), KILN_AXIS(-1)), sign);
 }
@@ -127,37 +139,51 @@ static double complex moderated(double complex z, int64_t *exponent)
     return __builtin_complex(ldexp(creal(z), -shift), ldexp(cimag(z), -shift));
 }
 
-/* A plain product can leave the type's range on the way to a result within it. `parts` is 2 for complex
- * factors. */
-static void multiply_out(const double *factors, int64_t count, int parts, double *result)
+/* Factors in host memory, `step` elements apart. Each is negated unless its pivot is its own row. */
+typedef struct factors {
+    const void *elements;
+    const int32_t *pivots; /* NULL if the signs are in already */
+    int64_t step;
+} factors;
+
+/* A plain product can leave the type's range on the way to a result within it. */
+static void multiply_out(const kiln_problem *p, const factors *given, int64_t matrix, double *result)
 {
+    int parts = kiln_dtype_parts(p->dtype);
+    int64_t exponent = 0, place = matrix * p->rows * (given->pivots ? p->rows : 1) * parts;
     double complex product = 1;
-    int64_t exponent = 0;
-    for (int64_t i = 0; i < count; i++, factors += parts) {
-        double complex z = moderated(__builtin_complex(factors[0], parts == 2 ? factors[1] : 0.), &exponent);
+    for (int64_t i = 0; i < p->rows; i++, place += given->step * parts) {
+        double complex z =
+            __builtin_complex(kiln_real_at(given->elements, p->dtype, place),
+                              parts == 2 ? kiln_real_at(given->elements, p->dtype, place + 1) : 0.);
+        z = moderated(given->pivots && given->pivots[matrix * p->rows + i] != i + 1 ? -z : z, &exponent);
         product = moderated(parts == 2 ? product * z : creal(product) * creal(z), &exponent);
     }
     for (int part = 0; part < parts; part++) {
         double value = part ? cimag(product) : creal(product);
-        result[part] = exponent ? scalbln(value, exponent) : value;
+        result[matrix * parts + part] = exponent ? scalbln(value, exponent) : value;
     }
 }
 
 kiln_array *kiln_det(const kiln_array *a)
 {
     kiln_problem p = kiln_problem_open("det", a, NULL, KILN_SQUARE);
+    kiln_lu_parts lu = kiln_problem_lu(&p);
+    factors given = {kiln_host_elements(kiln_handle_peek(p.operation, lu.packed)),
+                     kiln_host_elements(kiln_handle_peek(p.operation, lu.pivots)), p.rows + 1};
+    void *fetched = given.elements ? NULL : kiln_download(signed_diagonal(&lu));
+    if (fetched)
+        given = (factors){fetched, NULL, 1};
     kiln_dtype wide = kiln_promote(p.dtype, KILN_F64);
-    int parts = wide == KILN_C128 ? 2 : 1;
     int64_t count = kiln_shape_count(&p.batch);
-    double *factors = kiln_download(kiln_cast(signed_diagonal(&p), wide));
-    double *products = factors ? calloc((size_t)count + 1, kiln_dtype_size(wide)) : NULL;
-    if (factors && !products)
+    double *products = given.elements ? malloc(((size_t)count + 1) * kiln_dtype_size(wide)) : NULL;
+    if (given.elements && !products)
         kiln_fail_memory();
     for (int64_t i = 0; products && i < count; i++)
-        multiply_out(factors + i * p.rows * parts, p.rows, parts, products + i * parts);
+        multiply_out(&p, &given, i, products);
     kiln_array *result = products ? kiln_upload_beside(p.a, products, wide, p.batch) : NULL;
     free(products);
-    free(factors);
+    free(fetched);
     return kiln_problem_return(&p, kiln_cast(result, p.dtype), NULL, NULL);
 }
 
@@ -181,7 +207,10 @@ static kiln_array *basis_of(const kiln_problem *p, const kiln_array *packed, con
 {
     if (packed && p->least == 0)
         return kiln_problem_identity(p, p->rows, width);
-    kiln_array *q = kiln_column_major(kiln_range_along(packed, -1, 0, width));
+    /* The factors become q where they are, if they have its shape. */
+    const kiln_array *q = width == p->columns
+                              ? packed
+                              : kiln_column_major(kiln_range_along(kiln_transposed(packed), -1, 0, width));
     kiln_factor_job job = {.routine = KILN_ORGQR, .width = (int)p->least};
     return kiln_problem_run(p, job, (kiln_factor_arrays){.a = q, .values = tau}) ? kiln_transposed(q) : NULL;
 }
@@ -191,9 +220,10 @@ kiln_status kiln_qr(const kiln_array *a, kiln_basis basis, kiln_array **q, kiln_
     bool known = kiln_is_choice("qr", "kiln_basis", basis, KILN_FULL);
     kiln_problem p = kiln_problem_open("qr", known ? a : NULL, NULL, KILN_ANY_MATRIX);
     int64_t width = basis == KILN_FULL ? p.rows : p.least;
-    kiln_array *tau, *packed = kiln_transposed(kiln_problem_qr(&p, &tau));
-    const kiln_outcome outcomes[] = {{q ? basis_of(&p, packed, tau, width) : NULL, q},
-                                     {kiln_triu(kiln_range_along(packed, -2, 0, width), 0), r}};
+    kiln_array *tau, *packed = kiln_problem_qr(&p, &tau), *upper = kiln_transposed(packed);
+    upper = width < p.rows ? kiln_range_along(upper, -2, 0, width) : upper;
+    upper = r ? kiln_transposed(kiln_column_major_triangle(upper, KILN_UPPER)) : upper;
+    const kiln_outcome outcomes[] = {{q && upper ? basis_of(&p, packed, tau, width) : NULL, q}, {upper, r}};
     return kiln_problem_close(&p, 2, outcomes);
 }
 
@@ -203,7 +233,7 @@ static kiln_array *cholesky(const kiln_array *a, kiln_triangle triangle, bool st
     bool known = kiln_is_choice("cholesky", "kiln_triangle", triangle, KILN_UPPER);
     kiln_problem p = kiln_problem_open("cholesky", known ? a : NULL, NULL, KILN_SQUARE);
     /* Zeros go in with the copy, and LAPACK leaves them alone; cuSOLVER does not promise to. */
-    kiln_array *packed = kiln_column_major(kiln_triangle_of(p.a, triangle));
+    kiln_array *packed = kiln_column_major_triangle(p.a, triangle);
     kiln_factor_job job = {.routine = KILN_POTRF, .upper = triangle == KILN_UPPER};
     kiln_array *info = kiln_problem_run(&p, job, (kiln_factor_arrays){.a = packed});
     kiln_array *factor = NULL;

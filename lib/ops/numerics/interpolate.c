@@ -1,10 +1,15 @@
 /* Interpolation: gathers of a position's neighbours, and a blend of them along each axis in turn. */
+#include "barrier/barrier.h"
 #include "ops/numerics/window.h"
 
 #include <math.h>
 
-/* For fewer places than this, the further launches of a merge cost more than a search for each. */
-enum { LEAST_MERGED_LENGTH = 1 << 13 };
+enum {
+    /* For fewer places than this, the further launches of a merge cost more than a search for each. */
+    LEAST_MERGED_LENGTH = 1 << 13,
+    /* A search starts by comparing with this many knots, which takes about as long as one of its gathers. */
+    MOST_PIVOTS = 32
+};
 
 typedef struct sampler {
     const kiln_array *array;
@@ -13,6 +18,13 @@ typedef struct sampler {
     kiln_array *below[KILN_MAX_WINDOW_RANK];    /* the neighbour at or below each position, as i64 */
     kiln_array *fraction[KILN_MAX_WINDOW_RANK]; /* of the way from there to the next */
 } sampler;
+
+/* kiln_take_along_axis, for i64 positions, which are clamped. */
+static kiln_array *gathered(const kiln_array *array, const kiln_array *positions, int axis)
+{
+    return kiln_result(kiln_node_gather("interpolate", kiln_handle_node("interpolate", array),
+                                        kiln_handle_node("interpolate", positions), axis, false));
+}
 
 /* Exact at the first end, whatever lies at the second. */
 static kiln_array *between(const kiln_array *low, const kiln_array *high, const kiln_array *t)
@@ -36,9 +48,7 @@ static kiln_array *cubic(kiln_array *const *y, const kiln_array *t, double tensi
 static kiln_array *sample(const sampler *s, const kiln_array *merged, int i, const kiln_array *offset)
 {
     if (i == s->axes.count)
-        return kiln_result(kiln_node_gather("interpolate", kiln_handle_node("interpolate", merged),
-                                            kiln_handle_node("interpolate", offset), s->axes.axis[i - 1],
-                                            false));
+        return gathered(merged, offset, s->axes.axis[i - 1]);
     int64_t length = kiln_length(s->array, s->axes.axis[i]);
     int count = s->method >= KILN_INTERPOLATE_CUBIC ? 4 : s->method >= KILN_INTERPOLATE_LINEAR ? 2 : 1;
     kiln_array *y[4] = {0};
@@ -127,34 +137,70 @@ kiln_array *kiln_interpolate(const kiln_array *array, kiln_axes axes, const kiln
     return kiln_scope_return(scope, kiln_cast(result, kiln_dtype_fractional(node->dtype)));
 }
 
-/* How many knots lie at or below each element. For a long ascending `x` it is quicker to seek the knots in
- * it, and count them on the way; on the host it costs next to nothing to find out. */
-static kiln_array *knots_passed(const kiln_array *x, const kiln_array *knots, int64_t count)
+/* For a long ascending `x` it is quicker to seek the knots in it, and count them on the way; on the host it
+ * costs next to nothing to find out. */
+static kiln_status suits_merge(const kiln_array *x, int64_t knots, bool *suits)
 {
     const kiln_node *node = kiln_handle_peek("interp", x);
-    bool ascends = false;
-    if (node && kiln_node_is_stored(node) && node->device->info.host_memory && node->shape.rank == 1 &&
-        node->count >= LEAST_MERGED_LENGTH && node->count >= count &&
-        kiln_holds(kiln_less_equal(kiln_range_along(x, 0, 0, node->count - 1),
-                                   kiln_range_along(x, 0, 1, node->count)),
-                   &ascends) != KILN_OK)
-        return NULL;
-    if (!ascends)
-        return kiln_searchsorted(knots, x, KILN_RIGHT);
-    kiln_array *marks = kiln_scatter(kiln_full_beside(x, 0, KILN_I64, KILN_SHAPE(node->count + 1)),
-                                     KILN_INDEX(kiln_searchsorted(x, knots, KILN_LEFT)), 1, KILN_SUM);
-    return kiln_cumsum(kiln_range_along(marks, 0, 0, node->count), 0);
+    *suits = node && kiln_node_is_stored(node) && node->device->info.host_memory &&
+             node->count >= kiln_larger(LEAST_MERGED_LENGTH, knots) && knots <= INT32_MAX;
+    if (!*suits)
+        return KILN_OK;
+    return kiln_holds(
+        kiln_less_equal(kiln_range_along(x, 0, 0, node->count - 1), kiln_range_along(x, 0, 1, node->count)),
+        suits);
 }
 
+static kiln_array *segments_by_merge(const kiln_array *x, const kiln_array *knots, int64_t segments)
+{
+    int64_t count = kiln_size(x);
+    kiln_array *places = kiln_searchsorted(x, kiln_range_along(knots, 0, 1, segments), KILN_LEFT);
+    kiln_array *marks = kiln_scatter(kiln_full_beside(x, 0, KILN_I32, KILN_SHAPE(count + 1)),
+                                     KILN_INDEX(places), 1, KILN_SUM);
+    kiln_array *passed =
+        kiln_result(kiln_barrier_scan(kiln_handle_node("interp", marks), NULL, 0, KILN_OP_ADD, false));
+    return kiln_cast(kiln_range_along(passed, 0, 0, count), KILN_I64);
+}
+
+/* The last segment that starts at or below each element, or else the first. The very last may get a
+ * higher number. */
+static kiln_array *segments_of(const kiln_array *x, const kiln_array *starts, int64_t segments)
+{
+    bool merges = false;
+    if (suits_merge(x, segments, &merges) != KILN_OK)
+        return NULL;
+    if (merges)
+        return segments_by_merge(x, starts, segments);
+    int64_t span = 1;
+    while (span * MOST_PIVOTS < segments)
+        span *= 2;
+    kiln_array *pivots = kiln_slice(starts, KILN_INDEX(KILN_STEP(span, KILN_OPEN, span)));
+    kiln_array *found =
+        kiln_mul(kiln_count(kiln_less_equal(kiln_expand_dims(pivots, 1), x), KILN_AXIS(0)), span);
+    while (span /= 2) {
+        kiln_array *probe = kiln_add(found, span);
+        found = kiln_where(kiln_less_equal(gathered(starts, probe, 0), x), probe, found);
+    }
+    return found;
+}
+
+/* `x` has one axis. */
 static kiln_array *polyline(const kiln_array *x, const kiln_array *knots, const kiln_array *values,
                             int64_t count)
 {
-    kiln_array *next = knots_passed(x, knots, count);
-    kiln_array *low = kiln_maximum(kiln_sub(next, 1), 0), *high = kiln_minimum(next, count - 1);
-    kiln_array *start = kiln_take(knots, low, 0);
-    kiln_array *t = kiln_div(kiln_sub(x, start), kiln_sub(kiln_take(knots, high, 0), start));
-    t = kiln_where(kiln_isnan(x), x, kiln_where(kiln_equal(low, high), 0, t));
-    return between(kiln_take(values, low, 0), kiln_take(values, high, 0), t);
+    if (!x || kiln_eval(knots, values) != KILN_OK)
+        return NULL;
+    if (count == 1)
+        return kiln_where(kiln_isnan(x), x, values);
+    kiln_array *starts = kiln_range_along(knots, 0, 0, count - 1),
+               *segment = segments_of(x, starts, count - 1);
+    kiln_array *start = gathered(starts, segment, 0),
+               *end = gathered(kiln_range_along(knots, 0, 1, count), segment, 0);
+    kiln_array *last = gathered(kiln_range_along(values, 0, 1, count), segment, 0);
+    kiln_array *t =
+        kiln_where(kiln_less_equal(x, start), 0, kiln_div(kiln_sub(x, start), kiln_sub(end, start)));
+    return kiln_where(kiln_greater_equal(x, end), last,
+                      between(gathered(kiln_range_along(values, 0, 0, count - 1), segment, 0), last, t));
 }
 
 kiln_array *kiln_interp(const kiln_array *x, const kiln_array *knots, const kiln_array *values)
@@ -172,7 +218,7 @@ kiln_array *kiln_interp(const kiln_array *x, const kiln_array *knots, const kiln
     kiln_dtype dtype = kiln_dtype_fractional(kiln_promote(place, kiln_dtype_of(values)));
     kiln_dtype working = kiln_dtype_working(dtype), real = kiln_dtype_part(working);
     kiln_scope *scope = kiln_scope_open();
-    kiln_array *result =
-        polyline(kiln_cast(x, real), kiln_cast(knots, real), kiln_cast(values, working), along.size[0]);
-    return kiln_scope_return(scope, kiln_cast(result, dtype));
+    kiln_array *result = polyline(kiln_flatten(kiln_cast(x, real)), kiln_cast(knots, real),
+                                  kiln_cast(values, working), along.size[0]);
+    return kiln_scope_return(scope, kiln_cast(kiln_reshape(result, kiln_shape_of(x)), dtype));
 }

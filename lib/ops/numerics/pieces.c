@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* A smaller piece would spend its time on launches. */
-#define LEAST_BYTES (1024.0 * 1024)
+#define LEAST_BYTES (KILN_FREE_SCRATCH_BYTES / 2)
 /* On a processor a piece stays in the caches. */
 #define BYTES_PER_CORE (2.0 * 1024 * 1024)
 /* Large enough that a piece's launches cost nothing on any other device. */
@@ -30,10 +30,13 @@ static kiln_shape piece_shape(const kiln_pieces *pieces)
 
 kiln_status kiln_in_pieces(const kiln_pieces *pieces, kiln_piece_work *work, void *context)
 {
-    const kiln_shape *space = &pieces->space;
-    if (kiln_shape_count(space) == 0)
-        return KILN_OK;
-    kiln_shape most = piece_shape(pieces);
+    return kiln_shape_count(&pieces->space)
+               ? kiln_in_boxes(&pieces->space, piece_shape(pieces), work, context)
+               : KILN_OK;
+}
+
+kiln_status kiln_in_boxes(const kiln_shape *space, kiln_shape most, kiln_piece_work *work, void *context)
+{
     kiln_box box = {.shape = most};
     kiln_status status = KILN_OK;
     for (int moved = 0; moved >= 0 && status == KILN_OK;) {

@@ -4,6 +4,9 @@
 
 #include "ops/numerics/common.h"
 
+/* A call may take this much scratch memory, however small its operands. */
+#define KILN_FREE_SCRATCH_BYTES (2.0 * 1024 * 1024)
+
 typedef struct kiln_box {
     int64_t first[KILN_MAX_RANK];
     kiln_shape shape;
@@ -19,6 +22,9 @@ typedef struct kiln_pieces {
 /* Calls `work` for boxes that cover the space, each time in a new scope, until it fails. */
 typedef kiln_status kiln_piece_work(void *context, const kiln_box *box);
 kiln_status kiln_in_pieces(const kiln_pieces *pieces, kiln_piece_work *work, void *context);
+
+/* The same with boxes of the shape `most`, or less at the far ends. The space is not empty. */
+kiln_status kiln_in_boxes(const kiln_shape *space, kiln_shape most, kiln_piece_work *work, void *context);
 
 static inline kiln_array *kiln_box_of(const kiln_array *array, const kiln_box *box)
 {

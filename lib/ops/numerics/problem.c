@@ -2,11 +2,13 @@
 #include "ops/numerics/problem.h"
 
 #include "backend/library.h"
+#include "kernel/gemm.h"
 #include "ops/numerics/proofs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* A device's library takes tens of microseconds for each matrix, however small, and the host's far less.
@@ -72,9 +74,48 @@ static kiln_status check_right_side(kiln_problem *p, const kiln_array *a, const 
     return kiln_shape_broadcast(p->operation, shape, &left);
 }
 
-static kiln_array *moved(const kiln_array *array, kiln_device *device)
+static const kiln_array *converted(const kiln_problem *p, const kiln_array *array, kiln_device *device)
 {
-    return kiln_device_of(array) == device ? kiln_share(array) : kiln_to_device(array, device);
+    array = device == p->home ? array : kiln_to_device(array, device);
+    return kiln_dtype_of(array) == p->dtype ? array : kiln_cast(array, p->dtype);
+}
+
+/* The axes of `given_b` with those of the batch along which `a` is shared moved next to the columns. */
+static kiln_axes folding_order(const kiln_problem *p)
+{
+    int rank = kiln_rank(p->given_b), missing = rank - 2 - p->batch.rank;
+    kiln_axes last = KILN_AXIS(rank - 2);
+    for (int axis = 0; axis < rank - 2; axis++)
+        if (axis < missing || p->batch.size[axis - missing] == 1)
+            last.axis[last.count++] = axis;
+    last.axis[last.count++] = rank - 1;
+    return kiln_order_ending_with(rank, &last);
+}
+
+static const kiln_array *folded(const kiln_problem *p)
+{
+    kiln_shape shape = kiln_shape_of(p->given_b), batch = kiln_shape_leading(shape, 2);
+    if (!p->given_b || kiln_shape_equal(&batch, &p->batch))
+        return p->given_b;
+    int64_t matrices = kiln_shape_count(&p->batch);
+    int64_t columns = matrices ? kiln_shape_count(&batch) / matrices * shape.size[shape.rank - 1] : 0;
+    return kiln_reshape(kiln_permute(p->given_b, folding_order(p)),
+                        kiln_shape_with(kiln_shape_with(p->batch, p->rows), columns));
+}
+
+kiln_array *kiln_problem_return_solution(kiln_problem *p, kiln_array *x)
+{
+    if (x && p->given_b && p->given_b != p->b) {
+        kiln_shape given = kiln_shape_of(p->given_b), shape = given;
+        kiln_axes order = folding_order(p), back = order;
+        given.size[given.rank - 2] = p->columns;
+        for (int i = 0; i < order.count; i++) {
+            shape.size[i] = given.size[order.axis[i]];
+            back.axis[order.axis[i]] = i;
+        }
+        x = kiln_permute(kiln_reshape(x, shape), back);
+    }
+    return kiln_problem_return(p, p->b_is_vector ? kiln_squeeze(x, KILN_AXIS(-1)) : x, NULL, NULL);
 }
 
 kiln_problem kiln_problem_open(const char *operation, const kiln_array *a, const kiln_array *b,
@@ -94,12 +135,14 @@ kiln_problem kiln_problem_open(const char *operation, const kiln_array *a, const
         return p;
     p.dtype = kiln_dtype_computed(p.dtype);
     if (demands & KILN_WITH_RIGHT_SIDE) {
-        p.b = kiln_cast(moved(b, device), p.dtype);
-        p.b = kiln_broadcast_to(p.b_is_vector ? kiln_expand_dims(p.b, 1) : p.b, right);
+        b = converted(&p, b, device);
+        b = p.b_is_vector ? kiln_expand_dims(b, 1) : b;
+        p.given_b = right.rank == 2 ? b : kiln_broadcast_to(b, right);
+        p.b = folded(&p);
         if (!p.b)
             return p;
     }
-    p.a = kiln_cast(moved(a, device), p.dtype);
+    p.a = converted(&p, a, device);
     return p;
 }
 
@@ -108,7 +151,9 @@ kiln_status kiln_problem_close(kiln_problem *p, size_t count, const kiln_outcome
     bool failed = !p->a;
     for (size_t i = 0; i < count; i++)
         if (outcomes[i].place) {
-            *outcomes[i].place = failed || !outcomes[i].value ? NULL : moved(outcomes[i].value, p->home);
+            kiln_array *value = failed ? NULL : outcomes[i].value;
+            *outcomes[i].place =
+                !value || kiln_device_of(value) == p->home ? value : kiln_to_device(value, p->home);
             failed |= !*outcomes[i].place;
         }
     for (size_t i = 0; i < count; i++)
@@ -131,31 +176,26 @@ kiln_array *kiln_problem_identity(const kiln_problem *p, int64_t rows, int64_t c
     return kiln_where(kiln_equal(kiln_positions_along(ones, -2), kiln_positions_along(ones, -1)), ones, 0);
 }
 
-/* OpenBLAS 0.3.21's complex gemv reads one element past the end of a strided vector. For a matrix's row that
- * is up to a column past the matrix, so every array that a routine works on is followed by one. */
-static kiln_node *allocate_with_margin(kiln_device *device, kiln_dtype dtype, const kiln_shape *shape)
+kiln_array *kiln_problem_identity_operand(const kiln_problem *p)
 {
-    int64_t count = kiln_shape_count(shape),
-            margin = count > 0 && shape->rank > 1 ? shape->size[shape->rank - 1] : 0;
-    kiln_storage storage = {.buffer =
-                                kiln_buffer_new(device, (size_t)(count + margin) * kiln_dtype_size(dtype))};
-    kiln_shape_strides(shape, storage.stride);
-    return storage.buffer ? kiln_node_over(&storage, dtype, shape) : NULL;
-}
-
-kiln_array *kiln_column_major(const kiln_array *matrices)
-{
-    kiln_node *node = kiln_handle_peek("transpose", kiln_transposed(matrices));
-    kiln_node *copy = node ? allocate_with_margin(node->device, node->dtype, &node->shape) : NULL;
-    kiln_array *result = kiln_result(copy);
-    return result && kiln_eval_into(copy, node) == KILN_OK ? result : NULL;
+    if (!p->a || !kiln_device_of(p->a)->info.host_memory)
+        return kiln_column_major(kiln_problem_identity(p, p->rows, p->rows));
+    kiln_array *result =
+        kiln_problem_allocate(p, p->dtype, kiln_shape_with(kiln_shape_with(p->batch, p->rows), p->rows));
+    char *elements = result ? kiln_host_elements(kiln_handle_peek(p->operation, result)) : NULL;
+    size_t size = kiln_dtype_size(p->dtype), side = (size_t)p->rows;
+    for (size_t column = 0; elements && column * side < (size_t)kiln_size(result); column++) {
+        memset(elements + column * side * size, 0, side * size);
+        memcpy(elements + (column * side + column % side) * size, kiln_blas_one(p->dtype), size);
+    }
+    return result;
 }
 
 kiln_array *kiln_problem_allocate(const kiln_problem *p, kiln_dtype dtype, kiln_shape shape)
 {
     if (!p->a || kiln_shape_check(p->operation, &shape, dtype) != KILN_OK)
         return NULL;
-    return kiln_result(allocate_with_margin(kiln_device_of(p->a), dtype, &shape));
+    return kiln_routine_operand(kiln_device_of(p->a), dtype, &shape);
 }
 
 /* False if it has more elements for each matrix than LAPACK can count. `rank` is how many axes those have. */
@@ -164,10 +204,11 @@ static bool bind(const char *operation, kiln_factor_operand *operand, const kiln
     if (!array)
         return true;
     const kiln_node *node = kiln_handle_peek(operation, array);
-    kiln_shape each = kiln_shape_from(rank, node->shape.size + node->shape.rank - rank);
-    int64_t count = kiln_shape_count(&each);
+    int64_t count = 1;
+    for (int axis = node->shape.rank - rank; axis < node->shape.rank; axis++)
+        count *= node->shape.size[axis];
     operand->memory = node->storage.buffer->memory;
-    operand->pitch = node->count == count ? 0 : (size_t)count * kiln_dtype_size(node->dtype);
+    operand->pitch = (size_t)count * kiln_dtypes[node->dtype].size;
     if (count > INT32_MAX)
         kiln_fail(KILN_ERROR_UNSUPPORTED,
                   "%s: needs a matrix of %" PRId64 " elements, but LAPACK counts to 2^31 - 1", operation,
@@ -182,6 +223,8 @@ static kiln_status submit(kiln_device *device, kiln_factor_job *job)
         return plugin->factor(device->state, job);
     size_t bytes = 0;
     kiln_status status = plugin->factor_scratch(device->state, job, &bytes);
+    if (status == KILN_OK && bytes == 0)
+        return plugin->factor(device->state, job);
     kiln_buffer *scratch = status == KILN_OK ? kiln_buffer_new(device, bytes) : NULL;
     if (!scratch)
         return kiln_failure_code();
@@ -198,16 +241,15 @@ kiln_array *kiln_problem_run(const kiln_problem *p, kiln_factor_job job, kiln_fa
     if (!arrays.a || (!arrays.values && job.routine != KILN_POTRF && job.routine != KILN_TRSM) ||
         (!arrays.b && (solves || has_vectors)) || (!arrays.c && has_vectors))
         return NULL;
-    kiln_shape batch = kiln_shape_leading(kiln_shape_of(solves ? arrays.b : arrays.a), 2);
     if (kiln_size(arrays.a) == 0 || (solves && kiln_size(arrays.b) == 0))
-        return kiln_full_beside(p->a, 0, KILN_I32, batch);
-    kiln_array *info = kiln_problem_allocate(p, KILN_I32, batch);
+        return kiln_full_beside(p->a, 0, KILN_I32, p->batch);
+    kiln_array *info = kiln_problem_allocate(p, KILN_I32, p->batch);
     if (!info || !bind(p->operation, &job.a, arrays.a, 2) || !bind(p->operation, &job.b, arrays.b, 2) ||
         !bind(p->operation, &job.c, arrays.c, 2) || !bind(p->operation, &job.values, arrays.values, 1) ||
         !bind(p->operation, &job.info, info, 0))
         return NULL;
     job.dtype = p->dtype;
-    job.batches = kiln_shape_count(&batch);
+    job.batches = kiln_shape_count(&p->batch);
     job.rows = (int)kiln_length(arrays.a, -1);
     job.columns = (int)kiln_length(arrays.a, -2);
     if (solves)
@@ -218,7 +260,9 @@ kiln_array *kiln_problem_run(const kiln_problem *p, kiln_factor_job job, kiln_fa
 bool kiln_problem_succeeded(const kiln_problem *p, const kiln_array *info, const char *before,
                             const char *after)
 {
-    int32_t *codes = info ? kiln_download(info) : NULL;
+    const int32_t *at_hand = kiln_host_elements(kiln_handle_peek(p->operation, info));
+    int32_t *fetched = info && !at_hand ? kiln_download(info) : NULL;
+    const int32_t *codes = at_hand ? at_hand : fetched;
     if (!codes)
         return false;
     int64_t count = kiln_size(info), first = 0;
@@ -230,6 +274,6 @@ bool kiln_problem_succeeded(const kiln_problem *p, const kiln_array *info, const
             snprintf(which, sizeof which, "matrix %" PRId64 " of the batch", first);
         kiln_fail(KILN_ERROR_NUMERIC, "%s: %s %s%d%s", p->operation, which, before, codes[first], after);
     }
-    free(codes);
+    free(fetched);
     return first == count;
 }

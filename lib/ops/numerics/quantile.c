@@ -2,9 +2,15 @@
 #include "ops/numerics/pieces.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-/* From this length on, one row is narrowed down by a sample before it is sorted. */
-enum { LEAST_SAMPLED_LENGTH = 1 << 16 };
+enum {
+    /* From this length on, one row is narrowed down by a sample before it is sorted. */
+    LEAST_SAMPLED_LENGTH = 1 << 16,
+    /* A sort widens its keys to this size, so a long row of narrower numbers is searched by counting. */
+    LEAST_KEY_BYTES = 4,
+    LEAST_COUNTED_LENGTH = 1 << 17
+};
 
 typedef struct rows {
     kiln_array *values; /* (rows, length) */
@@ -112,6 +118,60 @@ static kiln_array *narrowed(const rows *r, double fraction, int64_t *first)
     return r->values;
 }
 
+/* The values of a narrow type are numbered in order; an f16's number is its bits, with its sign. */
+static double value_numbered(kiln_dtype dtype, int number)
+{
+    enum { FRACTION_BITS = 10, ONE = 1 << FRACTION_BITS, INFINITE = 0x7c00, LEAST_EXPONENT = -24 };
+    if (dtype != KILN_F16)
+        return number;
+    int bits = abs(number), exponent = bits >> FRACTION_BITS;
+    double size =
+        exponent ? ldexp(ONE + bits % ONE, exponent - 1 + LEAST_EXPONENT) : ldexp(bits, LEAST_EXPONENT);
+    return copysign(bits >= INFINITE ? INFINITY : size, number);
+}
+
+/* The element at `place` in the sorted row, and how many are no greater, by bisection over the values. */
+static kiln_status select_by_counting(const kiln_array *row, int64_t place, float *value, int64_t *reach)
+{
+    kiln_dtype dtype = kiln_dtype_of(row);
+    int values = 1 << 8 * kiln_dtype_size(dtype);
+    int low = kiln_dtype_is(dtype, KILN_CLASS_SIGNED | KILN_CLASS_FLOAT) ? -values / 2 : 0,
+        high = low + values - 1;
+    kiln_status status = KILN_OK;
+    for (*reach = INT64_MAX; low < high && status == KILN_OK;) {
+        int middle = low + (high - low) / 2;
+        int64_t count = 0;
+        kiln_scope *scope = kiln_scope_open();
+        kiln_array *within = dtype == KILN_F16 ? kiln_less_equal(row, value_numbered(dtype, middle))
+                                               : kiln_less_equal(row, middle);
+        status = kiln_item_i64(kiln_count(within, KILN_ALL), &count);
+        kiln_scope_close(scope);
+        *(count > place ? &high : &low) = middle + (count <= place);
+        *reach = count > place ? count : *reach;
+    }
+    *value = (float)value_numbered(dtype, low);
+    return status;
+}
+
+static kiln_array *quantile_by_counting(rows r, double fraction, bool skips_nan)
+{
+    int64_t nans = 0, reach = 0;
+    if (r.dtype == KILN_F16 && kiln_item_i64(kiln_count(kiln_isnan(r.values), KILN_ALL), &nans) != KILN_OK)
+        return NULL;
+    r.length -= nans;
+    if (r.length == 0 || (nans && !skips_nan))
+        return kiln_full_beside(r.values, NAN, r.dtype, KILN_SHAPE(1, 1));
+    int64_t below = (int64_t)(fraction * (double)(r.length - 1));
+    float pair[2];
+    kiln_status status = select_by_counting(r.values, below, &pair[0], &reach);
+    pair[1] = pair[0];
+    if (status == KILN_OK && reach == below + 1 && reach < r.length)
+        status = select_by_counting(r.values, reach, &pair[1], &reach);
+    kiln_array *sorted =
+        status == KILN_OK ? kiln_upload_beside(r.values, pair, KILN_F32, KILN_SHAPE(1, 2)) : NULL;
+    return sorted ? quantile_of_sorted(&r, sorted, below, fraction) : NULL;
+}
+
 typedef struct request {
     size_t count;
     const double *fractions;
@@ -130,15 +190,19 @@ static kiln_status answer_rows(void *context, const kiln_box *box)
     if (!r.values)
         return kiln_failure_code();
     int64_t first = 0;
+    bool counted = r.count == 1 && r.length >= LEAST_COUNTED_LENGTH &&
+                   kiln_dtype_size(kiln_dtype_of(r.values)) < LEAST_KEY_BYTES;
     bool sampled = q->count == 1 && !q->skips_nan && r.count == 1 && r.length >= LEAST_SAMPLED_LENGTH;
-    kiln_array *sorted =
-        kiln_sort(sampled ? narrowed(&r, q->fractions[0], &first) : r.values, 1, KILN_ASCENDING);
-    kiln_status status = sorted ? KILN_OK : kiln_failure_code();
+    kiln_array *ready =
+        counted ? (r.values = kiln_contiguous(r.values))
+                : kiln_sort(sampled ? narrowed(&r, q->fractions[0], &first) : r.values, 1, KILN_ASCENDING);
+    kiln_status status = ready ? KILN_OK : kiln_failure_code();
     for (size_t i = 0; i < q->count && status == KILN_OK; i++) {
         kiln_box place = {{box->first[0], (int64_t)i}, KILN_SHAPE(r.count, 1)};
         status = kiln_fill(kiln_box_of(q->result, &place),
-                           q->skips_nan ? quantile_of_numbers(&r, sorted, q->fractions[i])
-                                        : quantile_of_sorted(&r, sorted, first, q->fractions[i]));
+                           counted        ? quantile_by_counting(r, q->fractions[i], q->skips_nan)
+                           : q->skips_nan ? quantile_of_numbers(&r, ready, q->fractions[i])
+                                          : quantile_of_sorted(&r, ready, first, q->fractions[i]));
     }
     return status;
 }
@@ -150,8 +214,9 @@ static kiln_array *answer(request *q)
     q->result = kiln_transpose(table);
     if (!q->result)
         return NULL;
-    /* A row is copied and sorted, in keys of at least 32 bits. */
-    double key_bytes = (double)kiln_larger((int64_t)kiln_dtype_size(kiln_dtype_of(r->values)), 4);
+    /* A row is copied and sorted. */
+    double key_bytes =
+        (double)kiln_larger((int64_t)kiln_dtype_size(kiln_dtype_of(r->values)), LEAST_KEY_BYTES);
     kiln_pieces pieces = {.device = kiln_device_of(table),
                           .space = KILN_SHAPE(r->count),
                           .bytes_each = 2 * key_bytes * (double)r->length,

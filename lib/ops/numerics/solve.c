@@ -11,36 +11,23 @@ static bool is_regular(const kiln_problem *p, const kiln_array *info)
 /* For a triangle that the caller supplied. */
 static bool has_full_diagonal(const kiln_problem *p)
 {
-    if (!p->a || p->rows == 0)
+    if (!p->a || p->rows == 0 || kiln_diagonal_is_plainly_full(p->a))
         return p->a != NULL;
     kiln_array *zero = kiln_equal(kiln_diagonal(p->a, 0), 0);
     kiln_array *place = kiln_where(zero, kiln_add(kiln_positions_along(zero, -1), 1), 0);
     return is_regular(p, kiln_cast(kiln_max(place, KILN_AXIS(-1)), KILN_I32));
 }
 
-/* A factor, contiguous, for each matrix of the right side; or as it is, if one serves them all. `rank` is how
- * many of its axes are no batch. */
-static const kiln_array *for_each_right_side(const kiln_problem *p, const kiln_array *factor, int rank)
-{
-    if (!factor || kiln_shape_count(&p->batch) == 1)
-        return factor;
-    kiln_shape shape = kiln_shape_leading(kiln_shape_of(p->b), 2);
-    for (int axis = 0; axis < rank; axis++)
-        shape = kiln_shape_with(shape, p->rows);
-    return kiln_contiguous(kiln_broadcast_to(factor, shape));
-}
-
-/* Applies each of the jobs to the right side. `packed` is column-major. */
+/* Applies each of the jobs to the right side, or to the identity if there is none. `packed` is column-major.
+ */
 static kiln_array *substitute(kiln_problem *p, const kiln_array *packed, const kiln_array *pivots,
                               size_t count, const kiln_factor_job *jobs)
 {
-    kiln_array *x = packed ? kiln_column_major(p->b) : NULL;
-    kiln_factor_arrays arrays = {
-        .a = for_each_right_side(p, packed, 2), .b = x, .values = for_each_right_side(p, pivots, 1)};
+    kiln_array *x = !packed ? NULL : p->b ? kiln_column_major(p->b) : kiln_problem_identity_operand(p);
     for (size_t i = 0; x && i < count; i++)
-        x = kiln_problem_run(p, jobs[i], arrays) ? x : NULL;
-    return kiln_problem_return(p, p->b_is_vector ? kiln_squeeze(x, KILN_AXIS(-2)) : kiln_transposed(x), NULL,
-                               NULL);
+        x = kiln_problem_run(p, jobs[i], (kiln_factor_arrays){.a = packed, .b = x, .values = pivots}) ? x
+                                                                                                      : NULL;
+    return kiln_problem_return_solution(p, kiln_transposed(x));
 }
 
 static kiln_array *solve(kiln_problem *p)
@@ -59,7 +46,6 @@ kiln_array *kiln_solve(const kiln_array *a, const kiln_array *b)
 kiln_array *kiln_inverse(const kiln_array *a)
 {
     kiln_problem p = kiln_problem_open("inverse", a, NULL, KILN_SQUARE);
-    p.b = kiln_problem_identity(&p, p.rows, p.rows);
     return solve(&p);
 }
 
