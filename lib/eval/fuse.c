@@ -288,6 +288,17 @@ static bool can_join(const kiln_fusion *fusion, int vertex, int g, kiln_request 
     return followed == outer || followed == (outer | group->draft.inner);
 }
 
+/* Whether the vertex only post-processes a reduction that the group could not sweep. Joining would part the
+ * two, and keep the reduction from the siblings that read the same data. */
+static bool folds_otherwise(const kiln_fusion *fusion, int vertex, const kiln_group *group)
+{
+    int reduction = fusion->facts[vertex].reduction;
+    if (reduction < 0 || !group->draft.inner)
+        return false;
+    fold folded = fold_of(fusion, reduction);
+    return !extents_match(&group->draft, group->draft.inner, &folded);
+}
+
 static bool find_group(const kiln_fusion *fusion, int vertex, kiln_request *joined)
 {
     int earliest = -1; /* of its readers, to run */
@@ -296,7 +307,7 @@ static bool find_group(const kiln_fusion *fusion, int vertex, kiln_request *join
     if (earliest >= 0 && can_join(fusion, vertex, earliest, joined))
         return true;
     for (int g = fusion->group_count - 1; g > earliest && g >= fusion->group_count - SIBLING_WINDOW; g--)
-        if (can_join(fusion, vertex, g, joined))
+        if (!folds_otherwise(fusion, vertex, &fusion->groups[g]) && can_join(fusion, vertex, g, joined))
             return true;
     return false;
 }

@@ -185,9 +185,9 @@ static kiln_array *mean(const char *operation, const kiln_array *array, const ki
         &r, kiln_pair_join(&r.formula, average(&r, kiln_reduction_values(&r), r.keep)), dtype);
 }
 
-/* One part's distances from its mean. That is found from the first element's, since a sum of the elements
- * themselves can be rounded by far more than their spread. */
-static kiln_node *distances(kiln_reduction *r, kiln_pair values, kiln_node *part)
+/* The mean of the `count` elements of `part` that go into each result. It is found from the first element's
+ * distances, since a sum of the elements themselves can be rounded by far more than their spread. */
+static kiln_node *centre_of(kiln_reduction *r, kiln_pair values, kiln_node *part, kiln_node *count)
 {
     kiln_formula *f = &r->formula;
     kiln_node *first = kiln_node_retain(part);
@@ -197,7 +197,28 @@ static kiln_node *distances(kiln_reduction *r, kiln_pair values, kiln_node *part
     first = kiln_formula_hold(f, first);
     kiln_node *base = r->length > 0 ? pick(f, is_finite(f, first), first, number(f, 0)) : number(f, 0);
     kiln_node *sum = total(r, without_nan(r, real_only(minus(f, part, base)), values, 0), true).re;
-    return minus(f, part, plus(f, base, over(f, sum, freedom(r, values, 0, true))));
+    return plus(f, base, over(f, sum, count));
+}
+
+/* One part's distances from its mean, or for a large array from the mean of its middle, which saves a pass
+ * through memory. If the middle is one k-th of the whole, the two means are at most sqrt(k) deviations apart,
+ * and the second pass makes up for that. */
+static kiln_node *distances(kiln_reduction *r, kiln_pair values, kiln_node *part)
+{
+    enum { FEWEST_ELEMENTS = 1 << 20, SHORTEST_AXIS = 2048, MIDDLE_SHARE = 16 };
+    kiln_formula *f = &r->formula;
+    const kiln_shape *shape = &r->source->shape;
+    int axis = 0;
+    while (axis < shape->rank && !(r->axes >> axis & 1 && shape->size[axis] >= SHORTEST_AXIS))
+        axis++;
+    if (axis == shape->rank || r->source->count < FEWEST_ELEMENTS || r->skip_nan)
+        return minus(f, part, centre_of(r, values, part, freedom(r, values, 0, true)));
+    int64_t whole = shape->size[axis], length = whole / MIDDLE_SHARE, count = r->length / whole * length;
+    kiln_node *middle =
+        kiln_formula_hold(f, kiln_narrowed(kiln_node_retain(part), axis, (whole - length) / 2, length));
+    kiln_node *distance = minus(f, part, centre_of(r, values, middle, number(f, (double)count)));
+    /* An infinity outside the middle must give NaN too. */
+    return plus(f, distance, minus(f, part, part));
 }
 
 /* The sum of the squares of those. That takes a second pass, because the difference of two large sums would

@@ -331,8 +331,21 @@ static void variance_under_a_large_offset(void)
          KILN_F32, KILN_SCALAR, NUMBERS(KILN_SCALAR, 0), .error = 1e-3);
 }
 
-TEST_PROGRAM(TEST(variance_under_a_large_offset), TEST(every_reduction_of_every_type),
-             TEST(every_set_of_axes), TEST(short_and_long_axes), TEST(reductions_of_nothing),
-             TEST(extremes_at_the_ends_of_the_range), TEST(every_nan_is_skipped),
+/* A large array is centred on its middle sixteenth. This is the worst case for that: the middle is a step of
+ * 3 above the rest, so the variance is 9 times 1/16 times 15/16. */
+static void variance_of_a_long_axis(void)
+{
+    enum { LENGTH = 1 << 20 };
+    kiln_array *at = kiln_iota(KILN_F32, KILN_SHAPE(LENGTH));
+    kiln_array *middle = kiln_less(kiln_abs(kiln_sub(at, (LENGTH - 1) / 2.0)), LENGTH / 32);
+    kiln_array *x = kiln_add(kiln_mul(kiln_cast(middle, KILN_F32), 3), 1e7);
+    WANT(HERE, kiln_var(x, KILN_ALL, 0), KILN_F32, KILN_SCALAR, NUMBERS(KILN_SCALAR, 135.0 / 256),
+         .error = 1e-5);
+    WANT_VALUES(kiln_var(kiln_div(x, at), KILN_ALL, 0), KILN_F32, KILN_SCALAR, NAN);
+}
+
+TEST_PROGRAM(TEST(variance_under_a_large_offset), TEST(variance_of_a_long_axis),
+             TEST(every_reduction_of_every_type), TEST(every_set_of_axes), TEST(short_and_long_axes),
+             TEST(reductions_of_nothing), TEST(extremes_at_the_ends_of_the_range), TEST(every_nan_is_skipped),
              TEST(a_small_spread_survives_a_large_mean), TEST(a_hundred_million_ones_add_up),
              TEST(counts_go_past_32_bits), TEST(bad_axes_are_refused))
