@@ -158,11 +158,9 @@ static void gather(operands *job)
     job->out[0] = AF(lookup, job->in[0], job->in[1], 0);
 }
 
-/* ArrayFire has no scatter that adds, so its users sort. Its keys have 32 bits, so the first run narrows them
- * for good. */
+/* ArrayFire has no scatter that adds, so its users sort. */
 static void scatter_add(operands *job)
 {
-    carry(&job->in[1], AF(cast, job->in[1], s32));
     af_array values = NULL, sums = NULL, keys = AF(sort_by_key, &values, job->in[1], job->in[2], 0, true);
     af_index_t places = {.idx.arr = AF(sum_by_key, &sums, keys, finished(values), 0)};
     job->out[0] = AF(assign_gen, job->in[0], 1, &places,
@@ -339,6 +337,16 @@ static void requests(operands *job)
         total += clients[i].total;
     }
     job->out[0] = AF(constant, total, 1, (dim_t[]){1}, job->type);
+}
+
+/* The keys of ArrayFire's reductions have 32 bits, so that is how its users hold them. */
+void suit_inputs(formula *chosen, operands *job)
+{
+    if (chosen != scatter_add)
+        return;
+    carry(&job->in[1], AF(cast, job->in[1], s32));
+    collect(0);
+    must(af_eval(job->in[1]));
 }
 
 formula *find_formula(const char *name)

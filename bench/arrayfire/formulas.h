@@ -17,6 +17,9 @@ typedef void formula(operands *job);
 /* NULL if there is none of that name. */
 formula *find_formula(const char *name);
 
+/* Gives the inputs the types that the formula needs, before any timing. */
+void suit_inputs(formula *chosen, operands *job);
+
 /* Lists of them end with a NULL name. */
 typedef struct named_formula {
     const char *name;

@@ -25,7 +25,7 @@ static kiln_status adopt(job *job)
     formula *found = find_formula(job->workload->formula);
     if (!found)
         return kiln_set_error(KILN_ERROR_UNSUPPORTED, "there is no formula for libaf");
-    twin_adopt(job);
+    suit_inputs(found, twin_adopt(job));
     twin_use(found);
     job->api = &through_libaf;
     return KILN_OK;
