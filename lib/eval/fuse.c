@@ -205,7 +205,17 @@ static bool is_complex(const kiln_fusion *fusion, int vertex)
     return kiln_dtype_is(kiln_fusion_node(fusion, vertex)->dtype, KILN_CLASS_COMPLEX);
 }
 
-static bool is_better_stored(const kiln_fusion *fusion, int vertex)
+/* Whether some request of a reshape is left with a division for each element. */
+static bool must_divide(kiln_fusion *fusion, int vertex)
+{
+    bool aligned = true;
+    for (const kiln_request *request = fusion->facts[vertex].requests; request && aligned;
+         request = request->next)
+        aligned = kiln_reshape_align(fusion, vertex, request);
+    return !aligned;
+}
+
+static bool is_better_stored(kiln_fusion *fusion, int vertex)
 {
     const kiln_vertex *described = &fusion->walk->vertices[vertex];
     const kiln_facts *facts = &fusion->facts[vertex];
@@ -222,9 +232,8 @@ static bool is_better_stored(const kiln_fusion *fusion, int vertex)
             return true;
         repeats += evaluations(fusion, vertex, request) / (double)node->count;
     }
-    if (described->kind == KILN_NODE_RESHAPE && modest && repeats >= 1 && !fusion->facts[facts->in[0]].flat &&
-        kiln_reshape_merges(&kiln_fusion_node(fusion, facts->in[0])->shape, &node->shape))
-        return true; /* a copy costs less than a division for each element */
+    if (kiln_reshape_divides(fusion, vertex) && must_divide(fusion, vertex) && modest && repeats >= 1)
+        return true; /* a copy costs less */
     if (described->kind == KILN_NODE_REDUCE)
         cost *= (double)kiln_fusion_node(fusion, facts->in[0])->count / (double)node->count;
     return modest && kiln_vertex_computes(described) && repeats > FEWEST_STORED_REPEATS &&
@@ -437,8 +446,12 @@ static void place_vertex(kiln_fusion *fusion, int vertex)
     else if (described->wanted || (first && is_better_stored(fusion, vertex)))
         store(fusion, vertex);
     else
-        for (const kiln_request *request = first; request; request = request->next)
+        for (const kiln_request *request = first; request; request = request->next) {
+            if (described->kind == KILN_NODE_VIEW &&
+                !on_gpu(fusion)) /* whose divisions hide behind its loads */
+                kiln_view_align(fusion, vertex, request);
             answer(fusion, request, compute(fusion, vertex, request));
+        }
 }
 
 static void drop_requests(kiln_facts *facts)

@@ -78,6 +78,20 @@ int kiln_reduction_input(const kiln_fusion *fusion, int vertex, unsigned *axes);
 /* Whether some dimension of `to` spans several of `from`. */
 bool kiln_reshape_merges(const kiln_shape *from, const kiln_shape *to);
 
+/* Whether a vertex is such a reshape, of an input that cannot be read by row-major position. */
+bool kiln_reshape_divides(const kiln_fusion *fusion, int vertex);
+
+/* For one that is: the input's element, if no division is needed to find it; and the same question after
+ * splitting the group's axes, if that helps. */
+bool kiln_reshape_spread(const kiln_fusion *fusion, int vertex, const kiln_request *request,
+                         kiln_element *element);
+bool kiln_reshape_align(kiln_fusion *fusion, int vertex, const kiln_request *request);
+
+/* The same pair for views that wrap: a place modulo `length`, if that is a place too; and splitting axes to
+ * make it one. */
+bool kiln_place_wrap(const kiln_draft *draft, const kiln_place *place, int64_t length, kiln_place *wrapped);
+void kiln_view_align(kiln_fusion *fusion, int vertex, const kiln_request *request);
+
 /* Asks for an element of `vertex` on behalf of `asker`'s group; returns the step that will hold it. */
 int kiln_ask(kiln_fusion *fusion, const kiln_request *asker, int vertex, const kiln_element *element,
              int part);

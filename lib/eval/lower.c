@@ -172,6 +172,9 @@ static kiln_place apply_edge(const task *t, int d, const kiln_place *place)
     int64_t fixed = place->constant + place->literal;
     if (is_fixed(place) && fixed >= 0 && fixed < length)
         return *place;
+    kiln_place wrapped;
+    if (edge == KILN_EDGE_WRAP && kiln_place_wrap(t->draft, place, length, &wrapped))
+        return wrapped;
     kiln_view_range(view, &t->node->shape, d, &low, &high);
     int64_t overlap = edge == KILN_EDGE_REFLECT; /* its periods share their end elements */
     int position = kiln_draft_position(t->draft, place, t->fusion->index_type);
@@ -343,8 +346,12 @@ int kiln_lower(kiln_fusion *fusion, int vertex, const kiln_request *request)
         return ask_broadcast(&t, 0, t.node->part);
     case KILN_NODE_VIEW:
         return lower_view(&t);
-    case KILN_NODE_RESHAPE:
+    case KILN_NODE_RESHAPE: {
+        kiln_element element;
+        if (kiln_reshape_divides(fusion, vertex) && kiln_reshape_spread(fusion, vertex, request, &element))
+            return kiln_ask(fusion, request, t.in[0], &element, request->part);
         return lower_reshape(&t);
+    }
     case KILN_NODE_GATHER:
         return lower_gather(&t);
     default:

@@ -32,20 +32,6 @@ int kiln_reduction_input(const kiln_fusion *fusion, int vertex, unsigned *axes)
     return kiln_beneath_reshapes(fusion, input);
 }
 
-bool kiln_reshape_merges(const kiln_shape *from, const kiln_shape *to)
-{
-    int64_t boundary = 1, reached = 1;
-    int a = 0;
-    for (int d = 0; d < from->rank; d++) {
-        boundary *= from->size[d];
-        while (reached < boundary)
-            reached *= to->size[a++];
-        if (reached != boundary)
-            return true;
-    }
-    return false;
-}
-
 static bool is_same(const kiln_fusion *fusion, int v, int w)
 {
     const kiln_vertex *a = &fusion->walk->vertices[v], *b = &fusion->walk->vertices[w];

@@ -1,4 +1,5 @@
-/* Arrays large enough for the planner to cut into boxes, or to turn round in tiles, against plain loops. */
+/* Arrays large enough for the planner to cut into boxes, to split, or to turn round in tiles, against plain
+ * loops. */
 #include "../harness/harness.h"
 
 enum { ROWS = 157, COLUMNS = 301 };
@@ -87,4 +88,41 @@ static void updating_an_interior_is_one_pass(void)
     want_formula(HERE, u, KILN_I32, 2 * (int64_t)ROWS, COLUMNS, relaxed);
 }
 
-TEST_PROGRAM(TEST(updating_an_interior_is_one_pass), TEST(edges), TEST(transposes))
+static long double enlarged(int64_t row, int64_t column)
+{
+    return source_at(row / 2, column / 3) - source_at(row % 2, column % 7);
+}
+
+static long double flattened(int64_t row, int64_t column)
+{
+    int64_t position = row * COLUMNS + column;
+    return source_at(position % ROWS, position / ROWS) + source_at(row, column);
+}
+
+static long double unaligned(int64_t row, int64_t column)
+{
+    return source_at((row + 1) / 2, (column + 4) % 7);
+}
+
+static void repeats_and_tiles_fuse(void)
+{
+    kiln_array *x = source(KILN_I32), *corner = kiln_slice(x, KILN_INDEX(KILN_UNTIL(2), KILN_UNTIL(7)));
+    kiln_array *large = kiln_repeat(kiln_repeat(x, 2, 0), 3, 1);
+    kiln_array *difference = kiln_sub(large, kiln_tile(corner, KILN_SHAPE(ROWS, 3 * COLUMNS / 7)));
+    uint64_t before = kiln_get_counters().bytes_stored;
+    assert_int_equal(kiln_eval(difference), KILN_OK);
+    assert_int_equal(kiln_get_counters().bytes_stored - before, sizeof(int32_t) * 6 * ROWS * COLUMNS);
+    want_formula(HERE, difference, KILN_I32, 2 * (int64_t)ROWS, 3 * (int64_t)COLUMNS, enlarged);
+
+    /* No split of the axes avoids a division in these. */
+    kiln_array *across = kiln_reshape(kiln_transpose(x), KILN_SHAPE(ROWS, COLUMNS));
+    want_formula(HERE, kiln_add(across, x), KILN_I32, ROWS, COLUMNS, flattened);
+    kiln_array *strip = kiln_repeat(kiln_slice(x, KILN_INDEX(KILN_WHOLE, KILN_UNTIL(7))), 2, 0);
+    want_formula(
+        HERE,
+        kiln_slice(kiln_tile(strip, KILN_SHAPE(1, 5)), KILN_INDEX(KILN_RANGE(1, 21), KILN_RANGE(4, 32))),
+        KILN_I32, 20, 28, unaligned);
+}
+
+TEST_PROGRAM(TEST(updating_an_interior_is_one_pass), TEST(repeats_and_tiles_fuse), TEST(edges),
+             TEST(transposes))
