@@ -93,6 +93,11 @@ static long double enlarged(int64_t row, int64_t column)
     return source_at(row / 2, column / 3) - source_at(row % 2, column % 7);
 }
 
+static long double enlarged_alike(int64_t row, int64_t column)
+{
+    return source_at(row / 2, column / 3) - source_at(row % 2, column % 3);
+}
+
 static long double flattened(int64_t row, int64_t column)
 {
     int64_t position = row * COLUMNS + column;
@@ -108,13 +113,17 @@ static void repeats_and_tiles_fuse(void)
 {
     kiln_array *x = source(KILN_I32), *corner = kiln_slice(x, KILN_INDEX(KILN_UNTIL(2), KILN_UNTIL(7)));
     kiln_array *large = kiln_repeat(kiln_repeat(x, 2, 0), 3, 1);
-    kiln_array *difference = kiln_sub(large, kiln_tile(corner, KILN_SHAPE(ROWS, 3 * COLUMNS / 7)));
+    kiln_array *difference =
+        kiln_sub(large, kiln_tile(kiln_slice(corner, KILN_INDEX(KILN_WHOLE, KILN_UNTIL(3))),
+                                  KILN_SHAPE(ROWS, COLUMNS)));
     uint64_t before = kiln_get_counters().bytes_stored;
     assert_int_equal(kiln_eval(difference), KILN_OK);
     assert_int_equal(kiln_get_counters().bytes_stored - before, sizeof(int32_t) * 6 * ROWS * COLUMNS);
-    want_formula(HERE, difference, KILN_I32, 2 * (int64_t)ROWS, 3 * (int64_t)COLUMNS, enlarged);
+    want_formula(HERE, difference, KILN_I32, 2 * (int64_t)ROWS, 3 * (int64_t)COLUMNS, enlarged_alike);
 
-    /* No split of the axes avoids a division in these. */
+    /* No split of the axes avoids every division in these. */
+    want_formula(HERE, kiln_sub(large, kiln_tile(corner, KILN_SHAPE(ROWS, 3 * COLUMNS / 7))), KILN_I32,
+                 2 * (int64_t)ROWS, 3 * (int64_t)COLUMNS, enlarged);
     kiln_array *across = kiln_reshape(kiln_transpose(x), KILN_SHAPE(ROWS, COLUMNS));
     want_formula(HERE, kiln_add(across, x), KILN_I32, ROWS, COLUMNS, flattened);
     kiln_array *strip = kiln_repeat(kiln_slice(x, KILN_INDEX(KILN_WHOLE, KILN_UNTIL(7))), 2, 0);
