@@ -9,8 +9,8 @@
 enum {
     ROWS = 4,               /* enough to hide a multiply-add's latency; more would run out of registers */
     FEWEST_ROWS = 8 * ROWS, /* so that the threads' shares stay even */
-    /* Below this a second kernel, for the rows left over, costs more than is saved. */
-    FEWEST_POINTS = 1 << 16,
+    /* Steps times points, below which a second kernel, for the rows left over, costs more than is saved. */
+    LEAST_WORK = 1 << 18,
     MOST_STEPS = 1024,      /* the compiler's time grows faster than the kernel */
     MOST_ACCUMULATORS = 16, /* half the registers; tiles of columns take stack, and get half as many */
     SHORT_ROW_VECTORS = 8,  /* swept in about the time that folding the lanes takes */
@@ -133,7 +133,7 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
     bool channels = are_channels(sketch, axis);
     int count = channels ? (int)draft->extent[axis] : ROWS;
     if (axis < 0 ||
-        (!channels && (draft->extent[axis] < FEWEST_ROWS || kiln_draft_points(draft, ~0U) < FEWEST_POINTS)) ||
+        (!channels && (draft->extent[axis] < FEWEST_ROWS || (double)kiln_draft_points(draft, ~0U) * draft->count < LEAST_WORK)) ||
         !may_jam(sketch, count))
         return 0;
     kiln_draft rows;
