@@ -75,6 +75,7 @@ static kiln_array *svd(job *job, bool vectors)
     CALL(quantile, kiln_quantile(A, 0.99, LAST)) \
     CALL(quartiles, kiln_quantiles(A, 3, (const double[]){0.25, 0.5, 0.75}, LAST)) \
     CALL(convolve, kiln_convolve(A, B, KILN_CONVOLVE_SAME)) \
+    CALL(blur, kiln_convolve(A, B, KILN_CONVOLVE_SAME)) \
     CALL(separable, kiln_convolve_separable(A, 2, (const kiln_array *[]){B, B}, (kiln_convolve_options){.mode = KILN_CONVOLVE_SAME})) \
     CALL(fir, kiln_fir(B, A)) \
     CALL(iir, kiln_iir(B, C, A)) \

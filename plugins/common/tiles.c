@@ -14,7 +14,7 @@ enum {
     TURNING_COST = 3,
     /* Tiles start on a multiple of every micro-kernel's sides. */
     TILE_MULTIPLE = 16,
-    /* A symmetric result is computed in strips of the least side, down to its diagonal. From this many on
+    /* A symmetric result is computed in strips of one panel, down to its diagonal. From this many on
      * they are twice as wide, since each reads `a` again. */
     MANY_STRIPS = 12,
     /* A share of the summed axis is at least this long, beside which adding up the shares costs nothing. */
@@ -222,7 +222,9 @@ static bool is_symmetric(const kiln_gemm_job *job)
 
 static int64_t strip_width(const kiln_gemm_job *job)
 {
-    return job->columns / LEAST_TILE_SIDE < MANY_STRIPS ? LEAST_TILE_SIDE : 2 * LEAST_TILE_SIDE;
+    int64_t width =
+        kiln_openblas_reads_in_place(job->dtype) ? PANEL_ROW_BYTES / job->element_bytes : LEAST_TILE_SIDE;
+    return job->columns / width < MANY_STRIPS ? width : 2 * width;
 }
 
 /* The tallest strips come first, so that the threads end together. */

@@ -156,6 +156,23 @@ class Signal(Case):
                 "f8",
             )
 
+    def test_filters_whose_rows_share_their_loads(self):
+        for dtype, (n, m) in itertools.product(
+            ("f4", "c8", "i4"), (((61, 70), (5, 4)), ((3, 40, 33), (9, 1)), ((13, 14, 15), (2, 3, 4)))
+        ):
+            x, w = draw(dtype, *n), draw(dtype, *m)
+            for mode, name in ((0, "full"), (1, "same"), (3, "valid")):
+                wanted = signal.convolve(wide(x), wide(w).reshape((1,) * (len(n) - len(m)) + m), name, "direct")
+                self.near(call("convolve_with", x, w, ConvolveOptions(mode, 1)), wanted, dtype)
+
+    def test_separable_filters_padded_once_and_in_pieces(self):
+        down, across = draw("f8", 6), draw("f8", 9)
+        for shape, edges in (((2, 30, 41), range(5)), ((3, 4), range(5)), ((200, 210), (1,)), ((1500, 1001), (0, 2))):
+            x, filters = draw("f8", *shape), [kiln.array(down), kiln.array(across)]
+            for edge in edges:
+                wanted = ndimage.convolve1d(ndimage.convolve1d(x, down, -2, mode=EDGES[edge]), across, mode=EDGES[edge])
+                self.near(call("convolve_separable", x, 2, filters, ConvolveOptions(2, 0, edge)), wanted, "f8")
+
     def test_large_filters_go_in_portions(self):
         for n, m in (((40000,), (39001,)), ((3, 150, 161), (140, 170)), ((30, 31, 32), (29, 40, 21))):
             x, w = draw("f8", *n), draw("f8", *m)

@@ -29,10 +29,24 @@ static inline bool kiln_is_complex(const kiln_array *array)
     return kiln_dtype_is(kiln_dtype_of(array), KILN_CLASS_COMPLEX);
 }
 
+/* kiln_cast, without a new handle where the type is right already. */
+static inline const kiln_array *kiln_as_type(const kiln_array *array, kiln_dtype dtype)
+{
+    return array && kiln_dtype_of(array) == dtype ? array : kiln_cast(array, dtype);
+}
+
 static inline kiln_array *kiln_squared_magnitude(const kiln_array *x)
 {
     return kiln_is_complex(x) ? kiln_add(kiln_square(kiln_real(x)), kiln_square(kiln_imag(x)))
                               : kiln_square(x);
+}
+
+/* The first element of a node that is stored in host memory; otherwise NULL. */
+static inline void *kiln_host_elements(const kiln_node *node)
+{
+    if (!node || !node->device->info.host_memory || !kiln_node_is_stored(node))
+        return NULL;
+    return (char *)node->storage.buffer->memory + node->storage.offset * kiln_dtypes[node->dtype].size;
 }
 
 /* Whether both arrays are there, on one device; if not, that is the error of `operation`. */

@@ -9,7 +9,7 @@
 enum {
     /* Three transforms of n points cost as much as this many times n log2 n direct products, plus their
      * set-up. */
-    PRODUCTS_PER_BUTTERFLY = 9,
+    PRODUCTS_PER_BUTTERFLY = 12,
     PRODUCTS_PER_SET_UP = 1 << 19,
     /* A long signal is transformed in blocks, which stay in the cache and fill vectors and threads. They
      * overlap by the filter, so each is several filters long. */

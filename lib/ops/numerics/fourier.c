@@ -197,7 +197,7 @@ static kiln_array *transform_axes(transform *t, const kiln_array *array, kiln_ax
     bool moves = order.axis[order.count - axes.count] != order.count - axes.count ||
                  order.axis[order.count - 1] != order.count - 1;
     const kiln_array *x = device == home ? array : kiln_to_device(array, device);
-    x = dtype == node->dtype ? x : kiln_cast(x, dtype);
+    x = kiln_as_type(x, dtype);
     x = kiln_shape_equal(shape, &node->shape) ? x : kiln_reframe(x, NULL, *shape, KILN_PAD_ZERO);
     kiln_array *result = transform_last_axes(t, moves ? kiln_permute(x, order) : x);
     result = device == home ? result : kiln_to_device(result, home);

@@ -129,7 +129,7 @@ static kiln_array *over_windows(const layer *l, const kiln_array *input, const k
     int64_t filters = kiln_length(outputs, 1);
     kiln_dtype working = kiln_dtype_working(l->dtype);
     sweep s = {.depth = kiln_length(input, 1) * kiln_window_taps(&l->window)};
-    kiln_array *cover = kiln_stored(kiln_window_cover(input, &l->window));
+    kiln_array *cover = kiln_window_stored_cover(input, &l->window);
     s.windows = kiln_move_axis(kiln_window_unfold(l->operation, cover, &l->window), 0, 1 + l->window.rank);
     s.outputs = kiln_swap_axes(outputs, 0, 1);
     s.weights = kiln_reshape(kiln_contiguous(kiln_cast(weights, working)), KILN_SHAPE(filters, s.depth));

@@ -14,14 +14,6 @@ static inline kiln_array *kiln_adjoint(const kiln_array *matrices)
     return kiln_transposed(kiln_is_complex(matrices) ? kiln_conj(matrices) : matrices);
 }
 
-/* The first element of a node that is stored in host memory; otherwise NULL. */
-static inline void *kiln_host_elements(const kiln_node *node)
-{
-    if (!node || !node->device->info.host_memory || !kiln_node_is_stored(node))
-        return NULL;
-    return (char *)node->storage.buffer->memory + node->storage.offset * kiln_dtypes[node->dtype].size;
-}
-
 static inline int kiln_dtype_parts(kiln_dtype dtype)
 {
     return dtype == kiln_dtype_part(dtype) ? 1 : 2;

@@ -8,28 +8,41 @@ enum {
     SAMPLE_COUNT = 256
 };
 
-/* With equal weights for NULL. */
-static kiln_array *mean_of(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
+/* With equal weights for NULL; otherwise `total` is their sum. */
+static kiln_array *mean_of(const kiln_array *x, const kiln_array *weights, const kiln_array *total,
+                           kiln_axes axes)
 {
-    return weights ? kiln_div(kiln_sum(kiln_mul(x, weights), axes), kiln_sum(weights, axes))
-                   : kiln_mean(x, axes);
+    return weights ? kiln_div(kiln_sum(kiln_mul(x, weights), axes), total) : kiln_mean(x, axes);
+}
+
+/* A result over these axes, which are spelled out, in a shape that broadcasts against `x`. */
+static kiln_array *spread_over(const kiln_array *x, kiln_array *result, kiln_axes axes)
+{
+    if (axes.keep || kiln_rank(result) <= 0)
+        return result;
+    kiln_shape shape = kiln_shape_of(x);
+    for (int i = 0; i < axes.count; i++)
+        shape.size[axes.axis[i]] = 1;
+    return kiln_reshape(result, shape);
 }
 
 /* Under a large offset the distances from a rounded mean are exact, and their own mean is its error. */
 static kiln_array *refined_mean(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
 {
-    kiln_array *rough = mean_of(x, weights, KILN_KEEP(axes));
-    kiln_array *base = kiln_where(kiln_isfinite(rough), rough, 0);
-    kiln_array *rest = mean_of(kiln_sub(x, base), weights, axes);
-    return rest ? kiln_add(kiln_reshape(base, kiln_shape_of(rest)), rest) : NULL;
+    kiln_array *total = weights ? kiln_sum(weights, axes) : NULL;
+    kiln_array *rough = mean_of(x, weights, total, axes);
+    kiln_array *mean =
+        kiln_add(rough, mean_of(kiln_sub(x, spread_over(x, rough, axes)), weights, total, axes));
+    return kiln_where(kiln_equal(mean, mean), mean, rough);
 }
 
 /* Even the refined mean can be further from the true one than the spread, so it is subtracted in two parts.
  */
 static kiln_array *centred(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
 {
-    kiln_array *distance = kiln_sub(x, mean_of(x, weights, KILN_KEEP(axes)));
-    return kiln_sub(distance, mean_of(distance, weights, KILN_KEEP(axes)));
+    kiln_array *total = weights ? kiln_sum(weights, KILN_KEEP(axes)) : NULL;
+    kiln_array *distance = kiln_sub(x, mean_of(x, weights, total, KILN_KEEP(axes)));
+    return kiln_sub(distance, mean_of(distance, weights, total, KILN_KEEP(axes)));
 }
 
 /* Rounding can take a correlation just past 1. */
@@ -42,17 +55,20 @@ static kiln_array *within_one(kiln_array *r)
 
 /* Two operands of one shape, in the type that they are computed in; a real one stays real. */
 typedef struct pair {
-    kiln_array *x, *y;
+    const kiln_array *x, *y;
     kiln_dtype dtype; /* of a mean */
     kiln_axes axes;   /* spelled out */
     double count;     /* of the elements that go into each result */
 } pair;
 
-static kiln_array *stretched(const kiln_array *array, kiln_dtype dtype, const kiln_shape *shape)
+static const kiln_array *stretched(const kiln_array *array, kiln_dtype dtype, const kiln_shape *shape)
 {
+    const kiln_node *node = kiln_handle_peek("mean", array);
     kiln_dtype working = kiln_dtype_working(dtype);
-    return kiln_broadcast_to(kiln_cast(array, kiln_is_complex(array) ? working : kiln_dtype_part(working)),
-                             *shape);
+    working = kiln_dtype_is(node->dtype, KILN_CLASS_COMPLEX) ? working : kiln_dtype_part(working);
+    if (node->dtype == working && kiln_shape_equal(&node->shape, shape))
+        return array;
+    return kiln_broadcast_to(kiln_cast(array, working), *shape);
 }
 
 /* On failure the pair's arrays are NULL. */

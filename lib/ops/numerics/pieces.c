@@ -12,8 +12,7 @@
 /* Large enough that a piece's launches cost nothing on any other device. */
 #define MOST_BYTES (64.0 * 1024 * 1024)
 
-/* Whole along the last axes, and in equal parts along the one before those. */
-static kiln_shape piece_shape(const kiln_pieces *pieces)
+kiln_shape kiln_piece_shape(const kiln_pieces *pieces)
 {
     const kiln_device_info *info = &pieces->device->info;
     double best = info->host_memory ? fmin(info->units * BYTES_PER_CORE, MOST_BYTES) : MOST_BYTES;
@@ -31,7 +30,7 @@ static kiln_shape piece_shape(const kiln_pieces *pieces)
 kiln_status kiln_in_pieces(const kiln_pieces *pieces, kiln_piece_work *work, void *context)
 {
     return kiln_shape_count(&pieces->space)
-               ? kiln_in_boxes(&pieces->space, piece_shape(pieces), work, context)
+               ? kiln_in_boxes(&pieces->space, kiln_piece_shape(pieces), work, context)
                : KILN_OK;
 }
 

@@ -19,6 +19,9 @@ typedef struct kiln_pieces {
     double operand_bytes; /* with the results; a piece stays below half of this, unless that is very little */
 } kiln_pieces;
 
+/* Whole along the last axes, and in equal parts along the one before those. The space is not empty. */
+kiln_shape kiln_piece_shape(const kiln_pieces *pieces);
+
 /* Calls `work` for boxes that cover the space, each time in a new scope, until it fails. */
 typedef kiln_status kiln_piece_work(void *context, const kiln_box *box);
 kiln_status kiln_in_pieces(const kiln_pieces *pieces, kiln_piece_work *work, void *context);

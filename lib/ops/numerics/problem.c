@@ -76,8 +76,7 @@ static kiln_status check_right_side(kiln_problem *p, const kiln_array *a, const 
 
 static const kiln_array *converted(const kiln_problem *p, const kiln_array *array, kiln_device *device)
 {
-    array = device == p->home ? array : kiln_to_device(array, device);
-    return kiln_dtype_of(array) == p->dtype ? array : kiln_cast(array, p->dtype);
+    return kiln_as_type(device == p->home ? array : kiln_to_device(array, device), p->dtype);
 }
 
 /* The axes of `given_b` with those of the batch along which `a` is shared moved next to the columns. */

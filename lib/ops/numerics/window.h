@@ -25,8 +25,15 @@ static inline kiln_window kiln_window_of_rank(int rank, kiln_pad_mode edge)
 int64_t kiln_window_taps(const kiln_window *window);
 int64_t kiln_window_count(const kiln_window *window);
 
-/* The part of the array that the windows cover, padded. The next two functions read this. */
+/* The part of the array that the windows cover, padded. The functions below read this. */
 kiln_array *kiln_window_cover(const kiln_array *array, const kiln_window *window);
+
+/* The same, stored. */
+kiln_array *kiln_window_stored_cover(const kiln_array *array, const kiln_window *window);
+
+/* A lazy array of the same value. The planner sees that slices of it overlap, and shares their loads, where
+ * slices of a stored array would each be an operand of their own. */
+kiln_array *kiln_as_one_operand(const kiln_array *array);
 
 /* One tap of every window, by its row-major number: a view of the shape (..., count...). */
 kiln_array *kiln_window_tap(const kiln_array *cover, const kiln_window *window, int64_t tap);
