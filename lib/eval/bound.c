@@ -131,6 +131,7 @@ KILN_INLINE void notice(kiln_node *node)
     if (kiln_node_is_stored(node))
         return;
     kiln_burden burden = kiln_burden_read(&node->burden);
+    kiln_loop_follow(node);
     if (burden.nodes > KILN_LOOP_NODES / 2)
         kiln_loop_notice(node);
     watch_summaries(node, &burden);

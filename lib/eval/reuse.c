@@ -16,8 +16,7 @@ enum {
 static _Thread_local uint8_t habit_looks[HABITS], habit_credits[HABITS];
 static _Thread_local bool has_habits;
 
-/* A hash, never 0, of what stays the same from turn to turn whether or not the inputs are stored. */
-static uint16_t look_of(const kiln_walk *walk, const kiln_vertex *vertex)
+uint16_t kiln_vertex_look(const kiln_walk *walk, const kiln_vertex *vertex)
 {
     uint64_t hash = (uint64_t)vertex->node->count * 64 + vertex->node->dtype;
     for (int i = -1; i < vertex->inputs; i++) {
@@ -75,7 +74,7 @@ static bool is_reused(const kiln_walk *walk, const kiln_vertex *vertex, bool see
     if (!(again || (has_habits && !seen && vertex->whole && kiln_vertex_is_held(vertex))) || *room == 0 ||
         !is_worth_storing(vertex))
         return false;
-    uint16_t look = look_of(walk, vertex);
+    uint16_t look = kiln_vertex_look(walk, vertex);
     if (again)
         learn(look);
     else if (!foresee(vertex->node, look))

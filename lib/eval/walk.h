@@ -57,6 +57,10 @@ void kiln_walk_redirect(kiln_walk *walk, kiln_node *target);
  * works out `lasts` too, unless the walk has no history. */
 bool kiln_walk_want_reused(kiln_walk *walk);
 
+/* A hash, never 0, of what stays the same from turn to turn of a loop whether or not the inputs are stored.
+ */
+uint16_t kiln_vertex_look(const kiln_walk *walk, const kiln_vertex *vertex);
+
 /* Reads each unwanted slice of what has been stored since it was cut as a stored array, whose place is bound
  * at each run. Otherwise a loop over rows would make a plan for every row. */
 kiln_status kiln_walk_resolve_views(kiln_walk *walk);

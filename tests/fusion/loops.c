@@ -190,6 +190,53 @@ static void a_loop_of_retained_handles_repeats_its_plans(void)
         kiln_release(state[i]);
 }
 
+/* Euler's steps for three coupled counts, as a binding's user writes them: the rates keep their names. */
+static void step_by_named_rates(kiln_array **state, const kiln_array *gain, int steps)
+{
+    kiln_array *rates[3] = {NULL};
+    for (int step = 0; step < steps; step++) {
+        kiln_scope *scope = kiln_scope_open();
+        for (int i = 0; i < 3; i++)
+            rates[i] = replacing(rates[i], kiln_bitwise_xor(kiln_mul(state[(i + 1) % 3], gain), state[i]));
+        for (int i = 0; i < 3; i++)
+            state[i] = replacing(state[i], kiln_add(state[i], rates[i]));
+        kiln_scope_close(scope);
+    }
+    for (int i = 0; i < 3; i++)
+        kiln_release(rates[i]);
+}
+
+/* The gain is a write that is still waiting when the loop starts. */
+static void a_loop_does_not_store_its_named_temporaries(void)
+{
+    enum { STEPS = 1000, LENGTH = 256 };
+    kiln_array *state[3], *gain = kiln_ones(KILN_U32, KILN_SHAPE(LENGTH));
+    uint32_t values[] = {1, 2, 3};
+    for (int i = 0; i < 3; i++)
+        state[i] = kiln_retain(kiln_full(values[i], KILN_U32, KILN_SHAPE(LENGTH)));
+    assert_int_equal(kiln_eval(state[0], state[1], state[2], gain), KILN_OK);
+    kiln_update(&gain, KILN_INDEX(0), 5);
+    kiln_counters before = kiln_get_counters();
+    step_by_named_rates(state, gain, STEPS);
+    kiln_counters after = kiln_get_counters();
+    uint64_t cuts = after.evaluations - before.evaluations;
+    assert_in_range(cuts, STEPS / 15, STEPS / 5);
+    assert_in_range(after.plans - before.plans, 1, 4);
+    assert_in_range((after.bytes_stored - before.bytes_stored) / cuts, 1, 4 * sizeof *values * LENGTH);
+    for (int step = 0; step < STEPS; step++) {
+        uint32_t rates[3];
+        for (int i = 0; i < 3; i++)
+            rates[i] = values[(i + 1) % 3] * 5 ^ values[i];
+        for (int i = 0; i < 3; i++)
+            values[i] += rates[i];
+    }
+    for (int i = 0; i < 3; i++)
+        WANT_VALUES(kiln_slice(state[i], KILN_INDEX(0)), KILN_U32, KILN_SCALAR, values[i]);
+    want_flush();
+    for (int i = 0; i < 3; i++)
+        kiln_release(state[i]);
+}
+
 static void a_long_formula_over_a_huge_range_is_not_stored(void)
 {
     enum { LENGTH = 1 << 25, STEPS = 150 };
@@ -389,7 +436,8 @@ TEST_PROGRAM(TEST(a_sweep_over_rows_repeats_its_plan), TEST(an_update_from_anoth
              TEST(r9_without_variables), TEST(reading_one_element_stores_nothing_on_a_guess),
              TEST(a_list_of_sums_does_not_keep_their_data),
              TEST(a_loop_of_retained_handles_repeats_its_plans), TEST(a_loop_is_not_failed_by_a_bystander),
-             TEST(an_unseen_input_is_overwritten), TEST(a_long_formula_over_a_huge_range_is_not_stored),
+             TEST(a_loop_does_not_store_its_named_temporaries), TEST(an_unseen_input_is_overwritten),
+             TEST(a_long_formula_over_a_huge_range_is_not_stored),
              TEST(a_held_input_survives_two_threads_that_compute_from_it),
              TEST(threads_that_come_and_go_leave_our_sums_alone),
              TEST(borrowed_memory_is_not_read_by_unrelated_calls))
