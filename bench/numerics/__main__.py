@@ -55,6 +55,8 @@ def make_inputs(expression: str) -> list[Any]:
 
 def bind(peer: str, expression: str, inputs: list[Any]) -> Callable[[], Any]:
     xp = importlib.import_module(MODULES[peer.split()[0]])
+    if peer == "jax":
+        importlib.import_module("jax").config.update("jax_enable_x64", True)
     names = {"xp": xp, "fft": fft, "linalg": linalg, "ndimage": ndimage, "signal": signal}
     function = eval(f"lambda {', '.join('abc'[: len(inputs)])}: {expression}", names)
     arrays = [xp.asarray(x) for x in inputs] if peer in ("torch", "jax") else inputs

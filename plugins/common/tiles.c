@@ -33,6 +33,13 @@ enum {
     LEAST_PANELS_TO_TURN = 8,
     /* Up to this many results, the library reads a transposed `b` in place too. */
     MOST_INNER_PRODUCTS = 1200,
+    /* A symmetric result of rows this long is made of such blocks, which need no copy and fit its triangle
+     * closely. A large one is shared out in bands of several, which read the same columns. */
+    LEAST_INNER_DEPTH = 256,
+    MOST_INNER_ROWS = 384, /* beyond which the copies are repaid */
+    INNER_ROWS = 12,
+    INNER_COLUMNS = 96,
+    INNER_BAND = 4 * INNER_ROWS,
     CACHE_LINE = 64
 };
 
@@ -142,9 +149,55 @@ static void multiply_long_rows(const kiln_gemm_job *job)
     }
 }
 
+static bool is_symmetric(const kiln_gemm_job *job)
+{
+    return job->batches == 1 && (job->dtype == KILN_F32 || job->dtype == KILN_F64) &&
+           job->rows == job->columns && job->a.transposed != job->b.transposed &&
+           job->a.pitch == job->b.pitch &&
+           kiln_first_element(job, &job->a) == kiln_first_element(job, &job->b);
+}
+
+static bool suits_inner_products(const kiln_gemm_job *job)
+{
+    return job->b.transposed && job->depth >= LEAST_INNER_DEPTH && job->rows <= MOST_INNER_ROWS &&
+           kiln_openblas_reads_in_place(job->dtype) && is_symmetric(job);
+}
+
+/* Copies a block of the result to the other side of the diagonal. */
+static void mirror(const kiln_gemm_job *job, int64_t row, int64_t rows, int64_t column, int64_t columns)
+{
+    kiln_gemm_job block = columns_of(rows_of(*job, row, rows), column, columns);
+    kiln_matrices image = job->result;
+    advance(&image, column, row);
+    block.result.transposed = true;
+    if (block.rows > 0 && block.columns > 0)
+        kiln_openblas_copy(job, &image, &block.result, block.columns, block.rows);
+}
+
+/* Some rows of a symmetric result up to its diagonal, and their mirror image. */
+static void multiply_band(const kiln_gemm_job *job, int64_t first, int64_t end)
+{
+    int64_t line = CACHE_LINE / job->element_bytes;
+    int64_t depth = line * evenly(kiln_divide_up(job->depth, line),
+                                  KILN_OPENBLAS_UNPACKED_WORK / (INNER_ROWS * INNER_COLUMNS) / line);
+    for (int64_t term = 0; term < job->depth; term += depth)
+        for (int64_t column = 0; column < end; column += INNER_COLUMNS)
+            for (int64_t row = kiln_larger(first, column); row < end; row += INNER_ROWS) {
+                kiln_gemm_job block =
+                    columns_of(rows_of(terms_of(*job, term, depth), row, INNER_ROWS), column,
+                               kiln_lesser(INNER_COLUMNS, row + INNER_ROWS - column));
+                kiln_openblas_multiply(&block, term > 0);
+            }
+    mirror(job, first, end - first, 0, first);
+    for (int64_t row = first + INNER_ROWS; row < end; row += INNER_ROWS)
+        mirror(job, row, INNER_ROWS, first, row - first);
+}
+
 static bool multiply_tile(const kiln_gemm_job *tile)
 {
-    if (work_of(tile) <= KILN_OPENBLAS_UNPACKED_WORK || !kiln_openblas_reads_in_place(tile->dtype))
+    if (tile->rows > INNER_ROWS && suits_inner_products(tile))
+        multiply_band(tile, 0, tile->rows);
+    else if (work_of(tile) <= KILN_OPENBLAS_UNPACKED_WORK || !kiln_openblas_reads_in_place(tile->dtype))
         kiln_openblas_multiply(tile, false);
     else if (tile->b.transposed && !tile->a.transposed && tile->rows * tile->columns <= MOST_INNER_PRODUCTS)
         multiply_long_rows(tile);
@@ -212,14 +265,6 @@ static void multiply_group(const void *context, int64_t group, int worker)
     }
 }
 
-static bool is_symmetric(const kiln_gemm_job *job)
-{
-    return job->batches == 1 && (job->dtype == KILN_F32 || job->dtype == KILN_F64) &&
-           job->rows == job->columns && job->a.transposed != job->b.transposed &&
-           job->a.pitch == job->b.pitch &&
-           kiln_first_element(job, &job->a) == kiln_first_element(job, &job->b);
-}
-
 static int64_t strip_width(const kiln_gemm_job *job)
 {
     int64_t width =
@@ -236,10 +281,16 @@ static void multiply_strip(const void *context, int64_t group, int worker)
     int64_t first = (kiln_divide_up(tiles->job->columns, width) - 1 - group) * width;
     kiln_gemm_job strip = columns_of(rows_of(*tiles->job, 0, first + width), first, width);
     run_tile(tiles, strip);
-    kiln_matrices mirror = rows_of(*tiles->job, first, width).result;
-    strip.result.transposed = true;
-    if (first > 0)
-        kiln_openblas_copy(&strip, &mirror, &strip.result, strip.columns, first);
+    mirror(tiles->job, 0, first, first, width);
+}
+
+/* The longest bands come first. */
+static void multiply_band_of_group(const void *context, int64_t group, int worker)
+{
+    (void)worker;
+    const tiling *tiles = context;
+    int64_t first = (tiles->down - 1 - group) * tiles->rows;
+    multiply_band(tiles->job, first, kiln_lesser(first + tiles->rows, tiles->job->rows));
 }
 
 static kiln_matrices partial_result(const tiling *tiles, int64_t slice)
@@ -309,6 +360,12 @@ bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_grou
     int64_t strips = kiln_divide_up(job->columns, strip_width(job));
     if (job->batches == 1 && slices >= 2 * tiles.down * tiles.across)
         return multiply_in_slices(&tiles, slices, run);
+    if (tiles.groups > 1 && suits_inner_products(job)) {
+        tiles.rows = job->rows >= tiles.groups * MANY_STRIPS * INNER_ROWS ? INNER_BAND : INNER_ROWS;
+        tiles.down = kiln_divide_up(job->rows, tiles.rows);
+        kiln_openblas_run(run, tiles.down, multiply_band_of_group, &tiles);
+        return true;
+    }
     if (strips >= 2 * tiles.groups && is_symmetric(job))
         kiln_openblas_run(run, strips, multiply_strip, &tiles);
     else

@@ -481,6 +481,12 @@ class Statistics(Case):
             self.near(call("covariance", x, y, (1,), 1.0), np.diagonal(np.cov(x, y), 4), dtype)
             self.near(call("correlation", x, y, (1,)), np.diagonal(np.corrcoef(x, y), 4), dtype)
 
+    def test_covariances_of_every_proportion(self):
+        shapes = ((13, 256), (50, 9001), (97, 300), (100, 1000), (301, 1777), (500, 40), (200, 200))
+        for dtype, shape in itertools.product(("f4", "f8"), shapes):
+            x = draw(dtype, *shape)
+            self.near(call("cov", x, 1.0), np.cov(x), dtype)
+
     def test_long_moments_whether_or_not_a_sample_guides_well(self):
         count = 70001
         rare = (np.arange(count) % 273 == 0).astype("f4")  # the elements of the sample

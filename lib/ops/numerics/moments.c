@@ -1,5 +1,5 @@
 /* Weighted moments, covariance and correlation. Each subtracts the mean before it multiplies. */
-#include "ops/numerics/common.h"
+#include "ops/numerics/pieces.h"
 
 enum {
     /* From this many elements for each result, passes no longer find them in a core's cache. */
@@ -239,6 +239,19 @@ kiln_array *kiln_correlation(const kiln_array *x, const kiln_array *y, kiln_axes
     return kiln_scope_return(scope, kiln_cast(within_one(joint_scatter(&p, true)), p.dtype));
 }
 
+/* A processor multiplies long rows faster if each starts on a cache line, and on another set of the cache. */
+static kiln_array *stored_for_product(kiln_array *rows)
+{
+    enum { CACHE_LINE = 64, LEAST_SPACED_LENGTH = 256 };
+    kiln_shape shape = kiln_shape_of(rows);
+    if (!rows || !kiln_device_of(rows)->info.host_memory || kiln_length(rows, -1) < LEAST_SPACED_LENGTH)
+        return kiln_stored(rows);
+    int64_t length = kiln_length(rows, -1), line = CACHE_LINE / (int64_t)kiln_dtype_size(kiln_dtype_of(rows));
+    shape.size[shape.rank - 1] = (kiln_divide_up(length, line) | 1) * line;
+    kiln_array *spaced = kiln_range_along(kiln_blank_beside(rows, kiln_dtype_of(rows), shape), -1, 0, length);
+    return kiln_fill(spaced, rows) == KILN_OK ? spaced : NULL;
+}
+
 /* The sums of products of each pair of centred rows. */
 static kiln_array *scatter_matrix(const char *operation, const kiln_array *samples)
 {
@@ -249,8 +262,11 @@ static kiln_array *scatter_matrix(const char *operation, const kiln_array *sampl
         return KILN_REFUSE(KILN_ERROR_SHAPE, "%s: the samples need an axis of observations; found a scalar",
                            operation);
     kiln_array *rows = kiln_cast(samples, kiln_dtype_computed(node->dtype));
-    rows =
-        kiln_stored(centred(node->shape.rank == 1 ? kiln_expand_dims(rows, 0) : rows, NULL, KILN_AXIS(-1)));
+    rows = node->shape.rank == 1 ? kiln_expand_dims(rows, 0) : rows;
+    /* A transposed table of observations stays as it lies. */
+    bool along = !kiln_node_is_stored(node) || node->storage.stride[node->shape.rank - 1] == 1;
+    rows = centred(rows, NULL, KILN_AXIS(-1));
+    rows = along ? stored_for_product(rows) : kiln_stored(rows);
     return kiln_matmul(rows, kiln_swap_axes(kiln_is_complex(rows) ? kiln_conj(rows) : rows, -1, -2));
 }
 
