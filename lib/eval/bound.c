@@ -112,7 +112,7 @@ static __attribute__((noinline)) void count_summary(const kiln_node *node, uint6
     static _Thread_local uint64_t summarised; /* bytes, since the last look */
     static _Thread_local uint8_t made;
     summarised += bytes;
-    bool piled = ++made % (MOST_SUMMARIES / 4) == 0 && kiln_roster_count() >= MOST_SUMMARIES,
+    bool piled = ++made % (MOST_SUMMARIES / 4) == 0 && kiln_roster_summaries() >= MOST_SUMMARIES,
          heavy = summarised > TOLERATED_BYTES;
     summarised = heavy ? 0 : summarised;
     if (piled || heavy)

@@ -62,9 +62,9 @@ KILN_INLINE void enlist(kiln_array *array)
     if (!array->node || kiln_node_is_stored(array->node))
         return;
     kiln_burden burden = kiln_burden_read(&array->node->burden);
-    if (!(burden.traits & KILN_BURDEN_BORROWS) &&
-        (burden.nodes > FEW_NODES || kiln_node_is_summary(array->node, &burden)))
-        array->listing = kiln_roster_add(array->node);
+    bool summary = kiln_node_is_summary(array->node, &burden);
+    if ((burden.nodes > FEW_NODES || summary) && !(burden.traits & KILN_BURDEN_BORROWS))
+        array->listing = kiln_roster_add(array->node, summary);
 }
 
 KILN_INLINE kiln_array *handle_in(kiln_scope *scope, kiln_node *node)

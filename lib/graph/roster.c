@@ -13,7 +13,8 @@ enum { ROSTERS = 64 };
 typedef struct roster {
     _Alignas(64) atomic_uchar busy;
     atomic_int count;
-    uint32_t taken; /* a bit for each slot */
+    uint32_t taken;             /* a bit for each slot */
+    _Atomic uint32_t summaries; /* and for each of those that has a summary */
     uint64_t added;
     kiln_node *nodes[KILN_ROSTER_LENGTH];
     uint64_t turns[KILN_ROSTER_LENGTH]; /* how many had been added before each */
@@ -41,6 +42,16 @@ static int count_of(const roster *list)
     return atomic_load_explicit(&list->count, memory_order_relaxed);
 }
 
+static uint32_t summaries_of(const roster *list)
+{
+    return atomic_load_explicit(&list->summaries, memory_order_relaxed);
+}
+
+static void set_summaries(roster *list, uint32_t slots)
+{
+    atomic_store_explicit(&list->summaries, slots, memory_order_relaxed);
+}
+
 KILN_INLINE bool lock(roster *list)
 {
     bool solo = kiln_solo_enter();
@@ -58,6 +69,7 @@ KILN_INLINE void vacate(roster *list, int slot)
 {
     list->nodes[slot] = NULL;
     list->taken &= ~(1U << slot);
+    set_summaries(list, summaries_of(list) & list->taken);
     atomic_store_explicit(&list->count, count_of(list) - 1, memory_order_relaxed);
 }
 
@@ -105,9 +117,11 @@ KILN_INLINE roster *own(void)
     return &rosters[own_number - 1];
 }
 
-KILN_INLINE kiln_listing occupy(roster *list, kiln_node *node)
+KILN_INLINE kiln_listing occupy(roster *list, kiln_node *node, bool summary)
 {
     int slot = __builtin_ctz(~list->taken);
+    if (summary)
+        set_summaries(list, summaries_of(list) | 1U << slot);
     list->nodes[slot] = node;
     list->turns[slot] = list->added++;
     list->taken |= 1U << slot;
@@ -115,7 +129,7 @@ KILN_INLINE kiln_listing occupy(roster *list, kiln_node *node)
     return (kiln_listing){own_number, (uint8_t)slot};
 }
 
-static __attribute__((noinline)) kiln_listing add_locking(kiln_node *node)
+static __attribute__((noinline)) kiln_listing add_locking(kiln_node *node, bool summary)
 {
     roster *list = own();
     bool solo = lock(list);
@@ -125,7 +139,7 @@ static __attribute__((noinline)) kiln_listing add_locking(kiln_node *node)
             oldest = list->turns[slot] < list->turns[oldest] ? slot : oldest;
         vacate(list, oldest);
     }
-    kiln_listing listing = occupy(list, node);
+    kiln_listing listing = occupy(list, node, summary);
     unlock(list, solo);
     return listing;
 }
@@ -136,11 +150,11 @@ KILN_INLINE bool goes_solo(void)
     return kiln_thread_role == KILN_ROLE_SOLO && kiln_solo_enter();
 }
 
-kiln_listing kiln_roster_add(kiln_node *node)
+kiln_listing kiln_roster_add(kiln_node *node, bool summary)
 {
     if (!own_number || count_of(own()) == KILN_ROSTER_LENGTH || !goes_solo())
-        return add_locking(node);
-    kiln_listing listing = occupy(&rosters[own_number - 1], node);
+        return add_locking(node, summary);
+    kiln_listing listing = occupy(&rosters[own_number - 1], node, summary);
     kiln_solo_leave(true);
     return listing;
 }
@@ -170,6 +184,11 @@ void kiln_roster_remove(kiln_listing listing, const kiln_node *node)
 int kiln_roster_count(void)
 {
     return count_of(own());
+}
+
+int kiln_roster_summaries(void)
+{
+    return __builtin_popcount(summaries_of(own()));
 }
 
 /* In order, so that each turn of a loop walks its state alike. */

@@ -13,11 +13,12 @@ typedef struct kiln_listing {
     uint8_t roster, slot;
 } kiln_listing;
 
-kiln_listing kiln_roster_add(kiln_node *node);
+kiln_listing kiln_roster_add(kiln_node *node, bool summary);
 void kiln_roster_remove(kiln_listing listing, const kiln_node *node);
 
-/* How many values the calling thread's roster lists. */
+/* How many values the calling thread's roster lists, and how many of them it was given as summaries. */
 int kiln_roster_count(void);
+int kiln_roster_summaries(void);
 
 /* Gives new references to those of them that are still lazy, oldest first, and returns their number. Forgets
  * the rest. */
