@@ -121,7 +121,14 @@ kiln_status job_time(job *job, double seconds, timing *result)
            (count < FEWEST_SAMPLES || seconds_now() < deadline)) {
         double start = sample_clock(job);
         status = evaluate(job, batch);
-        samples[count++] = (sample_clock(job) - start) / (double)batch;
+        double spent = sample_clock(job) - start;
+        /* The run that set the batch may have compiled or been interrupted, and the clock itself takes time.
+         */
+        if (spent < SAMPLE_SECONDS / 4 && status == KILN_OK) {
+            batch *= 4;
+            continue;
+        }
+        samples[count++] = spent / (double)batch;
     }
     qsort(samples, count, sizeof *samples, ascending);
     result->median = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
