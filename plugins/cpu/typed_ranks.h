@@ -85,14 +85,16 @@ static void SIZED(restore)(const kiln_sort_job *job, int64_t first, int64_t end)
 static kiln_key_bounds SIZED(bound)(const kiln_sort_job *job, int64_t first, int64_t end)
 {
     const SIZED(map) map = SIZED(map_for)(job);
-    U least = ~(U)0, most = 0;
-#pragma omp simd reduction(min : least) reduction(max : most)
+    const U *keys = job->keys;
+    /* gcc makes no vectors of the least number, but it does of the greatest complement. */
+    U most = 0, below = 0;
+#pragma omp simd reduction(max : most, below)
     for (int64_t i = first; i < end; i++) {
-        U number = SIZED(number_of)(((const U *)job->keys)[i], map);
-        least = number < least ? number : least;
+        U number = SIZED(number_of)(keys[i], map);
+        below = (U)~number > below ? (U)~number : below;
         most = number > most ? number : most;
     }
-    return (kiln_key_bounds){least, most};
+    return (kiln_key_bounds){(U)~below, most};
 }
 
 ALWAYS int64_t SIZED(packed)(U key, SIZED(map) map, kiln_packing packing, int64_t position)
