@@ -288,6 +288,10 @@ static void answers_in_closed_form(void)
         KILN_I64, KILN_SCALAR, 2);
     WANT_CLOSE(kiln_matrix_norm(a, KILN_NORM_NUCLEAR), KILN_F64, KILN_SCALAR, 16, sqrtl(34));
     WANT_VALUES(kiln_matrix_norm(a, KILN_NORM_ONE), KILN_F64, KILN_SCALAR, 6);
+    WANT_CLOSE(kiln_vector_norm(ARRAY(KILN_F64, KILN_SHAPE(6, 2), -0x3p1021, 0x4p1021, 0x3p510, -0x4p510,
+                                      0x3p-452, 0x4p-452, 0x3p-530, 0x4p-530, 0x3p-1074, 0x4p-1074, 0, 0),
+                                2, KILN_AXIS(1)),
+               KILN_F64, KILN_SHAPE(6), 1, 0x5p1021, 0x5p510, 0x5p-452, 0x5p-530, 0x5p-1074, 0);
     kiln_array *extremes = ARRAY(KILN_F32, KILN_SHAPE(3, 2), 3e30, 4e30, 3, 4, 3e-30, 4e-30);
     WANT_CLOSE(kiln_vector_norm(extremes, 2, KILN_AXIS(1)), KILN_F32, KILN_SHAPE(3), 8, 5e30, 5, 5e-30);
 }

@@ -8,31 +8,27 @@ static kiln_array *magnitudes(const kiln_array *x)
     return kiln_abs(kiln_cast(x, kiln_dtype_computed(kiln_dtype_of(x))));
 }
 
-/* The length of the magnitudes that `chosen` picks, which are multiplied by `scale` while they are squared.
- */
-static kiln_array *scaled_length(const kiln_array *magnitude, const kiln_array *chosen, double scale,
-                                 kiln_axes axes)
+static kiln_array *sum_of_squares(const kiln_array *x, kiln_axes axes)
 {
-    kiln_array *squares = kiln_square(kiln_mul(kiln_where(chosen, magnitude, 0), scale));
-    return kiln_div(kiln_sqrt(kiln_sum(squares, axes)), scale);
+    return kiln_sum(kiln_square(x), axes);
 }
 
-/* Blue's method: huge, middling and tiny elements have a sum each, all made in one pass. The limits and
- * scales keep every square normal, with room for 2^47 of them. */
-static kiln_array *guarded_length(const kiln_array *magnitude, kiln_axes axes)
+/* One pass makes three sums: the plain one, one scaled down for where that overflows, and one scaled up for
+ * where it is so small that underflow may show. The floor under the second is lost beside any sum that is
+ * chosen, and keeps its squares from underflowing, which is slow. */
+static kiln_array *guarded_length(const kiln_array *x, kiln_axes axes)
 {
-    bool single = kiln_dtype_of(magnitude) == KILN_F32;
-    const kiln_node *node = kiln_handle_peek("norm", magnitude);
+    bool single = kiln_dtype_of(x) == KILN_F32;
+    const kiln_node *node = kiln_handle_peek("norm", x);
     /* No square of an f32 leaves the range of an f64, but on most GPUs that type is far slower. */
     if (single && node && node->device->info.kind == KILN_DEVICE_CPU && node->device->info.has_f64)
-        return kiln_cast(kiln_sqrt(kiln_sum(kiln_square(kiln_cast(magnitude, KILN_F64)), axes)), KILN_F32);
-    kiln_array *huge = kiln_greater(magnitude, single ? 0x1p40 : 0x1p480);
-    kiln_array *tiny = kiln_less(magnitude, single ? 0x1p-60 : 0x1p-500);
-    kiln_array *middling = scaled_length(magnitude, kiln_equal(huge, tiny), 1, axes);
-    kiln_array *length =
-        kiln_hypot(kiln_hypot(scaled_length(magnitude, huge, single ? 0x1p-88 : 0x1p-544, axes), middling),
-                   scaled_length(magnitude, tiny, single ? 0x1p89 : 0x1p574, axes));
-    return kiln_where(kiln_isnan(middling), middling, length);
+        return kiln_cast(kiln_sqrt(sum_of_squares(kiln_cast(x, KILN_F64), axes)), KILN_F32);
+    const double down = single ? 0x1p-65 : 0x1p-513, up = single ? 0x1p89 : 0x1p574;
+    kiln_array *plain = sum_of_squares(x, axes), *raised = sum_of_squares(kiln_mul(x, up), axes);
+    kiln_array *lowered = sum_of_squares(kiln_add(kiln_mul(x, down), single ? 0x1p-60 : 0x1p-500), axes);
+    kiln_array *huge = kiln_equal(plain, INFINITY), *tiny = kiln_less(plain, single ? 0x1p-70 : 0x1p-900);
+    kiln_array *root = kiln_sqrt(kiln_where(huge, lowered, kiln_where(tiny, raised, plain)));
+    return kiln_where(huge, kiln_mul(root, 1 / down), kiln_where(tiny, kiln_mul(root, 1 / up), root));
 }
 
 /* One length of stored numbers in host memory is worth a look first: if the plain sum of squares is finite
@@ -50,7 +46,9 @@ static kiln_array *euclidean(const kiln_array *x, kiln_axes axes)
         if (isfinite(value) && value > (kiln_dtype_of(length) == KILN_F32 ? 0x1p-30 : 0x1p-450))
             return length;
     }
-    return guarded_length(magnitudes(x), axes);
+    bool is_complex = node && kiln_dtype_is(node->dtype, KILN_CLASS_COMPLEX);
+    return guarded_length(is_complex ? magnitudes(x) : kiln_cast(x, kiln_dtype_computed(kiln_dtype_of(x))),
+                          axes);
 }
 
 /* The powers are of ratios to the element that dominates them. */
