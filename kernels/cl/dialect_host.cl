@@ -129,8 +129,9 @@ typedef long long native_longs __attribute__((vector_size(VECTOR_BYTES)));
 #define HIGH_PRODUCT_64(a, b) HIGH_BY_HALVES(LOWER_PRODUCT, a, b)
 #endif
 
-/* AVX2 shifts narrow lanes only by one count for all. */
-#define SHIFT_ALL(u, v) (WIDTH < 32 ? (u) >> (UT)(v)[0] : (u) >> BITS(v))
+/* AVX2 shifts narrow lanes only by one count for all, and bytes only in pairs. */
+#define SHIFT_PAIRS(u, n) ({ typedef u16 twos __attribute__((vector_size(sizeof(U)))); (U)((twos)(u) >> (u16)(n)); })
+#define SHIFT_ALL(u, v) (WIDTH >= 32 ? (u) >> BITS(v) : SHIFT_PAIRS(u, (v)[0]) & (UT)(WIDTH == 8 ? 0xff >> (v)[0] : 0xffff))
 
 /* Narrower integers multiply two at a time, in lanes twice as wide. */
 #define HIGH_PRODUCT(a, b) CAT(HIGH_PRODUCT_, WIDTH)(a, b)

@@ -25,7 +25,7 @@ static bool compares(const kiln_sketch *sketch)
          step++)
         if (step->kind == KILN_STEP_SEARCH ||
             (step->kind == KILN_STEP_REDUCE && kiln_dtype_is(step->type, KILN_CLASS_FLOAT) &&
-             (step->op == KILN_OP_MAXIMUM || step->op == KILN_OP_MINIMUM)))
+             step->op >= KILN_OP_MAXIMUM && step->op <= KILN_OP_FMIN))
             return sketch->walk->device->info.vector_bytes >= 64;
     return false;
 }

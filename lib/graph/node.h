@@ -189,9 +189,9 @@ kiln_node *kiln_node_slice(const kiln_node *node, const kiln_shape *shape, const
  * otherwise indices are clamped. The axis is not empty unless the result is. */
 kiln_node *kiln_node_gather(const char *operation, kiln_node *node, kiln_node *index, int axis, bool checked);
 
-/* Folds the set of `axes` by ADD, MULTIPLY, MAXIMUM, MINIMUM, AND or OR, at a type that the table has them
- * for; an empty fold gives the identity. ABOVE and BELOW give the first row-major position, among those axes,
- * of the greatest and the least element, as KILN_I64. The axes stay, with size 1, if `keep`. */
+/* Folds the set of `axes` by ADD, MULTIPLY, MAXIMUM, MINIMUM, FMAX, FMIN, AND or OR, at a type that the table
+ * has them for; an empty fold gives the identity. ABOVE and BELOW give the first row-major position, among
+ * those axes, of the greatest and the least element, as KILN_I64. The axes stay, with size 1, if `keep`. */
 kiln_node *kiln_node_reduce(kiln_op op, kiln_node *node, unsigned axes, bool keep);
 
 #endif

@@ -57,6 +57,9 @@ uint64_t kiln_op_identity(kiln_op op, kiln_dtype type)
     case KILN_OP_MINIMUM:
     case KILN_OP_BELOW:
         return info->highest;
+    case KILN_OP_FMAX:
+    case KILN_OP_FMIN:
+        return kiln_float_bits(type, __builtin_nan(""));
     default:
         return 0;
     }

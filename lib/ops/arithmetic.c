@@ -50,41 +50,22 @@ static kiln_node *integer_remainder(kiln_formula *f, kiln_node *const *in)
                            : binary(f, KILN_OP_MODULO, in[0], in[1]);
 }
 
-/* Where truncation, which left `rest`, rounded the quotient up. */
-static kiln_node *rounded_up(kiln_formula *f, kiln_node *rest, kiln_node *divisor)
-{
-    kiln_node *opposite = binary(f, KILN_OP_XOR, is_negative(f, rest), is_negative(f, divisor));
-    return both(f, unequal(f, rest, number(f, 0)), opposite);
-}
-
 static kiln_node *integer_floor_divide(kiln_formula *f, kiln_node *const *in)
 {
     if (is_plain(in[1]))
         return over_plain(f, in[0], in[1]);
-    kiln_node *quotient = over(f, in[0], in[1]);
-    if (kiln_dtype_is(f->type, KILN_CLASS_UNSIGNED))
-        return quotient;
-    kiln_node *rest = minus(f, in[0], times(f, quotient, in[1]));
-    kiln_node *lower = minus(f, quotient, converted(f, rounded_up(f, rest, in[1]), f->type));
-    return pick(f, is_zero(f, in[1]), quotient, lower);
+    return binary(f, kiln_dtype_is(f->type, KILN_CLASS_SIGNED) ? KILN_OP_FLOOR_DIVIDE : KILN_OP_DIVIDE, in[0],
+                  in[1]);
 }
 
-/* From the exact remainder: floor(a / b) is one too high when the quotient rounds up to a whole number. */
 static kiln_node *float_floor_divide(kiln_formula *f, kiln_node *const *in)
 {
-    kiln_node *rest = binary(f, KILN_OP_FMOD, in[0], in[1]), *plain = over(f, in[0], in[1]);
-    kiln_node *near =
-        minus(f, over(f, minus(f, in[0], rest), in[1]), converted(f, rounded_up(f, rest, in[1]), f->type));
-    kiln_node *below = unary(f, KILN_OP_FLOOR, near);
-    kiln_node *nearest =
-        plus(f, below, converted(f, less(f, number(f, 0.5), minus(f, near, below)), f->type));
-    return pick(f, is_zero(f, in[1]), plain, with_sign(f, nearest, plain));
+    return kiln_formula_apply(f, KILN_OP_FLOOR_QUOTIENT, in[0], in[1], binary(f, KILN_OP_FMOD, in[0], in[1]));
 }
 
 static kiln_node *float_remainder(kiln_formula *f, kiln_node *const *in)
 {
-    kiln_node *rest = binary(f, KILN_OP_FMOD, in[0], in[1]);
-    return with_sign(f, pick(f, rounded_up(f, rest, in[1]), plus(f, rest, in[1]), rest), in[1]);
+    return binary(f, KILN_OP_FLOOR_REST, binary(f, KILN_OP_FMOD, in[0], in[1]), in[1]);
 }
 
 static kiln_node *float_trunc_divide(kiln_formula *f, kiln_node *const *in)
@@ -107,23 +88,21 @@ static bool is_plain_number(const kiln_node *x)
            (x->bits & magnitude_bits) <= kiln_float_bits(x->dtype, INFINITY);
 }
 
-/* The better of two by `op`, or the other if one is NaN. A number, as in fmax(x, 0), needs no test. */
-static kiln_node *better_number(kiln_formula *f, kiln_op op, kiln_node *a, kiln_node *b)
+/* The better of two, or the other if one is NaN. A number, as in fmax(x, 0), needs no test. */
+static kiln_node *better_number(kiln_formula *f, kiln_op op, kiln_op untested, kiln_node *a, kiln_node *b)
 {
-    if (is_plain_number(b))
-        return binary(f, op, a, b);
-    kiln_node *better = binary(f, op, b, a);
-    return is_plain_number(a) ? better : pick(f, is_nan(f, a), b, better);
+    return is_plain_number(b) ? binary(f, untested, a, b)
+                              : binary(f, is_plain_number(a) ? untested : op, b, a);
 }
 
 static kiln_node *float_fmax(kiln_formula *f, kiln_node *const *in)
 {
-    return better_number(f, KILN_OP_GREATER_OR_SECOND, in[0], in[1]);
+    return better_number(f, KILN_OP_FMAX, KILN_OP_GREATER_OR_SECOND, in[0], in[1]);
 }
 
 static kiln_node *float_fmin(kiln_formula *f, kiln_node *const *in)
 {
-    return better_number(f, KILN_OP_LESSER_OR_SECOND, in[0], in[1]);
+    return better_number(f, KILN_OP_FMIN, KILN_OP_LESSER_OR_SECOND, in[0], in[1]);
 }
 
 KILN_DEFINE_BINARY(maximum, .op = KILN_OP_MAXIMUM, .bools = kiln_rule_or,

@@ -8,12 +8,12 @@
 
 /* One end of the order. */
 typedef struct direction {
-    kiln_op fold, search;
+    kiln_op fold, search, skipping;
     double worst;
 } direction;
 
-static const direction greatest = {KILN_OP_MAXIMUM, KILN_OP_ABOVE, -INFINITY};
-static const direction least = {KILN_OP_MINIMUM, KILN_OP_BELOW, INFINITY};
+static const direction greatest = {KILN_OP_MAXIMUM, KILN_OP_ABOVE, KILN_OP_FMAX, -INFINITY};
+static const direction least = {KILN_OP_MINIMUM, KILN_OP_BELOW, KILN_OP_FMIN, INFINITY};
 
 typedef kiln_node *selector(kiln_reduction *r, const direction *towards, kiln_pair values);
 
@@ -51,42 +51,28 @@ static kiln_node *best_among(kiln_reduction *r, const direction *towards, kiln_n
                                pick(&r->formula, chosen, x, number(&r->formula, towards->worst)), keep);
 }
 
-/* Signed integers that order as floats do, from those floats' bits, or back. The two zeros meet if `tied`. */
-static kiln_node *in_order(kiln_formula *f, kiln_node *bits, kiln_dtype integer, bool tied)
-{
-    int64_t highest = (int64_t)kiln_dtypes[integer].highest;
-    return pick(f, less(f, bits, whole(f, integer, 0)),
-                minus(f, whole(f, integer, tied ? -highest - 1 : highest), bits), bits);
-}
-
-/* NaNs lie beyond both infinities. This much takes the best infinity to the end of the integers, so the NaNs
- * past it wrap round to the worst end. A fold of such ranks then skips NaNs unless there is nothing else. */
-static kiln_node *rotation(kiln_formula *f, const direction *towards, kiln_dtype integer, bool tied)
-{
-    int64_t nans = (int64_t)(kiln_dtypes[integer].highest - kiln_float_bits(f->type, INFINITY));
-    return whole(f, integer, towards == &greatest ? nans : -nans - tied);
-}
-
-/* The best of the real numbers, or its position, skipping NaNs. */
-static kiln_node *best_number(kiln_reduction *r, const direction *towards, kiln_node *values, bool position)
+/* The position of the best real number, or -1 if all are NaN. The search is over signed integers that order
+ * as the floats do, in which the zeros meet. NaNs lie beyond both infinities; turning the best infinity to
+ * the end of the integers wraps those past it round to the worst end. */
+static kiln_node *best_number_at(kiln_reduction *r, const direction *towards, kiln_node *values)
 {
     kiln_formula *f = &r->formula;
     kiln_dtype integer = f->type == KILN_F32 ? KILN_I32 : KILN_I64;
-    kiln_node *turn = rotation(f, towards, integer, position);
-    kiln_node *ranks = plus(f, in_order(f, reinterpreted(f, values, integer), integer, position), turn);
-    kiln_node *rank = minus(f, kiln_reduction_fold(r, towards->fold, ranks, r->keep), turn);
-    kiln_node *best = reinterpreted(f, in_order(f, rank, integer, position), f->type);
-    if (!position)
-        return best;
-    return pick(f, is_nan(f, best), whole(f, KILN_I64, -1),
-                kiln_reduction_fold(r, towards->search, ranks, r->keep));
+    int64_t highest = (int64_t)kiln_dtypes[integer].highest;
+    int64_t nans = highest - (int64_t)kiln_float_bits(f->type, INFINITY);
+    kiln_node *bits = reinterpreted(f, values, integer);
+    kiln_node *ordered =
+        pick(f, less(f, bits, whole(f, integer, 0)), minus(f, whole(f, integer, -highest - 1), bits), bits);
+    kiln_node *ranks = plus(f, ordered, whole(f, integer, towards == &greatest ? nans : -nans - 1));
+    return pick(f, is_nan(f, kiln_reduction_fold(r, towards->skipping, values, r->keep)),
+                whole(f, KILN_I64, -1), kiln_reduction_fold(r, towards->search, ranks, r->keep));
 }
 
 static kiln_node *best_value(kiln_reduction *r, const direction *towards, kiln_pair values)
 {
     kiln_formula *f = &r->formula;
     if (r->skip_nan && !values.im)
-        return best_number(r, towards, values.re, false);
+        return kiln_reduction_fold(r, towards->skipping, values.re, r->keep);
     kiln_pair best =
         real_only(kiln_reduction_fold(r, towards->fold, leading_key(r, towards, values), r->keep));
     if (r->skip_nan)
@@ -109,7 +95,7 @@ static kiln_node *best_position(kiln_reduction *r, const direction *towards, kil
 {
     kiln_formula *f = &r->formula;
     if (!values.im)
-        return r->skip_nan ? best_number(r, towards, values.re, true)
+        return r->skip_nan ? best_number_at(r, towards, values.re)
                            : kiln_reduction_fold(r, towards->search, values.re, r->keep);
     kiln_node *position = complex_position(r, towards, values);
     return r->skip_nan ? pick(f, all_nan(r, values), whole(f, KILN_I64, -1), position) : position;

@@ -13,11 +13,7 @@ static const double most_other_exponent = 100;
 
 static kiln_node *integer_power(kiln_formula *f, kiln_node *const *in)
 {
-    kiln_node *power = binary(f, KILN_OP_INTEGER_POWER, in[0], in[1]);
-    if (kiln_dtype_is(f->type, KILN_CLASS_UNSIGNED))
-        return power;
-    kiln_node *fraction = both(f, is_negative(f, in[1]), unequal(f, magnitude(f, in[0]), number(f, 1)));
-    return pick(f, fraction, number(f, 0), power);
+    return binary(f, KILN_OP_INTEGER_POWER, in[0], in[1]);
 }
 
 static const kiln_function pow_function = {.name = "pow",

@@ -48,7 +48,7 @@ extern const kiln_vector_moves *const kiln_vector_moves_16[], *const kiln_vector
 /* The loops over operands of one type; NULL where there is no such operation. */
 typedef struct kiln_typed_loops {
     kiln_apply_loop *apply[KILN_OP_COUNT];
-    kiln_fold_loop *fold[KILN_OP_COUNT];        /* the commonest reductions of floats */
+    kiln_fold_loop *fold[KILN_OP_COUNT];        /* the commonest reductions */
     kiln_apply_loop *convert[KILN_DTYPE_COUNT]; /* by the result's type */
     kiln_search_loop *above[KILN_INDEX_WIDTHS], *below[KILN_INDEX_WIDTHS];
     const kiln_combining_loops *combining;

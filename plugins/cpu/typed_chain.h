@@ -5,8 +5,9 @@ DECLARE_TYPES
 
 #include "../../kernels/cl/vector.cl"
 
+/* No link takes a row of three operands. */
 #define FLOATS(id, ...) \
-    INLINE __typeof__(__builtin_choose_expr(COMPARES_##id, (TRUTH){0}, (V){0})) FN(id)(V a, V b) { __VA_ARGS__ }
+    INLINE __typeof__(__builtin_choose_expr(COMPARES_##id, (TRUTH){0}, (V){0})) FN(id)(V a, V b) { V c = b; __VA_ARGS__ }
 #include "kernel/operations.def"
 
 INLINE V FN(SQRT)(V a, V b __attribute__((unused))) { EXACT_1(sqrt) }

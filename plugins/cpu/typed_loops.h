@@ -36,9 +36,8 @@ DEFINE_CONVERSION(I8, int8_t)
 DEFINE_CONVERSION(I16, int16_t)
 DEFINE_CONVERSION(I32, int32_t)
 DEFINE_CONVERSION(I64, int64_t)
-DEFINE_FOLD(ADD)
-DEFINE_FOLD(MAXIMUM)
-DEFINE_FOLD(MINIMUM)
+DEFINE_FOLD(FMAX)
+DEFINE_FOLD(FMIN)
 #define TO_SIGNED(width) TYPED(convert_I##width)
 #else
 #define TO_SIGNED(width) TYPED(convert_U##width)
@@ -51,6 +50,9 @@ DEFINE_SEARCH(BELOW, 64)
 
 #include "typed_scatter.h"
 #ifdef IS_WIDE
+DEFINE_FOLD(ADD)
+DEFINE_FOLD(MAXIMUM)
+DEFINE_FOLD(MINIMUM)
 #include "typed_scans.h"
 #endif
 
@@ -64,9 +66,13 @@ static const kiln_typed_loops TYPED(loops) = {
 #define LIBRARY_ROW(id, name, signature, source) LIST_##source(id)
 #include "typed_rows.h"
     },
+#ifdef IS_WIDE
+    .fold = {
+        [KILN_OP_ADD] = TYPED(fold_ADD), [KILN_OP_MAXIMUM] = TYPED(fold_MAXIMUM), [KILN_OP_MINIMUM] = TYPED(fold_MINIMUM),
 #ifdef FLOAT_LETTER
-    .fold = {[KILN_OP_ADD] = TYPED(fold_ADD), [KILN_OP_MAXIMUM] = TYPED(fold_MAXIMUM),
-             [KILN_OP_MINIMUM] = TYPED(fold_MINIMUM)},
+        [KILN_OP_FMAX] = TYPED(fold_FMAX), [KILN_OP_FMIN] = TYPED(fold_FMIN),
+#endif
+    },
 #endif
 #ifndef IS_BOOL
     .convert = {
