@@ -6,94 +6,136 @@
 #include <pthread.h>
 #include <sched.h>
 
-/* Enough for the sibling reductions of one formula, which share a kernel. */
-enum { MOST_DUE = 8 };
+enum {
+    /* Enough for the sibling reductions of one formula, which share a kernel. */
+    MOST_DUE = 8,
+    /* Threads take these in turn, so that they seldom share a lock. */
+    LISTS = 16
+};
 
 /* Each row has the outputs of one call. A listed cell is taken off before its value is read, changed or
  * freed. */
-static kiln_af_cell *due[MOST_DUE][2];
-static atomic_int due_count;
-/* It is held for a few instructions, and taken twice for each reduction. */
-static atomic_flag due_lock = ATOMIC_FLAG_INIT;
+typedef struct list {
+    _Alignas(64) atomic_bool busy; /* held for a few instructions */
+    atomic_int count;
+    kiln_af_cell *rows[MOST_DUE][2];
+} list;
 
-static void lock(void)
+static list lists[LISTS];
+static _Atomic uint64_t threads;
+static _Thread_local uint8_t own_number; /* of its list, from 1 */
+
+static void lock(list *due)
 {
-    while (atomic_flag_test_and_set_explicit(&due_lock, memory_order_acquire))
+    while (atomic_exchange_explicit(&due->busy, true, memory_order_acquire))
         sched_yield();
 }
 
-static void unlock(void)
+static void unlock(list *due)
 {
-    atomic_flag_clear_explicit(&due_lock, memory_order_release);
+    atomic_store_explicit(&due->busy, false, memory_order_release);
+}
+
+static void lock_all(void)
+{
+    for (int i = 0; i < LISTS; i++)
+        lock(&lists[i]);
+}
+
+static void unlock_all(void)
+{
+    for (int i = 0; i < LISTS; i++)
+        unlock(&lists[i]);
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(lock, unlock, unlock);
+    pthread_atfork(lock_all, unlock_all, unlock_all);
 }
 
-static void strike(int row)
+static int count_of(const list *due)
 {
-    int last = due_count - 1;
-    for (int i = 0; i < 2; i++) {
-        if (due[row][i]) {
-            reassess(due[row][i]);
-            atomic_store_explicit(&due[row][i]->is_due, false, memory_order_release);
-        }
-        due[row][i] = due[last][i];
-    }
-    atomic_store_explicit(&due_count, last, memory_order_relaxed);
+    return atomic_load_explicit(&due->count, memory_order_relaxed);
+}
+
+static inline void clear(kiln_af_cell *cell)
+{
+    reassess(cell);
+    atomic_store_explicit(&cell->due, 0, memory_order_release);
+}
+
+static inline void strike(list *due, int row)
+{
+    int last = count_of(due) - 1;
+    clear(due->rows[row][0]);
+    if (due->rows[row][1])
+        clear(due->rows[row][1]);
+    due->rows[row][0] = due->rows[last][0];
+    due->rows[row][1] = due->rows[last][1];
+    atomic_store_explicit(&due->count, last, memory_order_relaxed);
 }
 
 void kiln_af_excuse(const kiln_af_cell *cell)
 {
-    lock();
-    for (int row = due_count - 1; row >= 0; row--)
-        if (due[row][0] == cell || due[row][1] == cell)
-            strike(row);
-    unlock();
+    int number = cell->due;
+    if (number == 0)
+        return;
+    list *due = &lists[number - 1];
+    lock(due);
+    for (int row = count_of(due) - 1; row >= 0; row--)
+        if (due->rows[row][0] == cell || due->rows[row][1] == cell)
+            strike(due, row);
+    unlock(due);
 }
 
-/* Starts computing all that are listed, and leaves the lock. One may be another thread's, so a failure is
- * left for its reader to meet. */
-static void start_all(void)
+/* Starts computing all that are listed. One may be another thread's, so a failure is left for its reader to
+ * meet. */
+static __attribute__((noinline)) void start_all(list *due)
 {
     const kiln_array *values[2 * MOST_DUE];
     size_t count = 0;
     with_scope();
-    for (; due_count > 0; strike(0))
-        for (int i = 0; i < 2 && due[0][i]; i++)
-            values[count++] = kiln_share(due[0][i]->value);
-    unlock();
+    for (lock(due); count_of(due) > 0; strike(due, 0))
+        for (int i = 0; i < 2 && due->rows[0][i]; i++)
+            values[count++] = kiln_share(due->rows[0][i]->value);
+    unlock(due);
     if (kiln_eval_list(count, values) != KILN_OK)
         kiln_error();
 }
 
 bool kiln_af_start_due(void)
 {
-    if (atomic_load_explicit(&due_count, memory_order_relaxed) == 0)
-        return true;
-    lock();
-    start_all();
+    uint64_t used = atomic_load_explicit(&threads, memory_order_relaxed);
+    for (list *due = lists; due < lists + (used < LISTS ? used : LISTS); due++)
+        if (count_of(due) > 0)
+            start_all(due);
     return true;
+}
+
+static inline kiln_af_cell *marked(af_array made)
+{
+    kiln_af_cell *cell = cell_behind(made);
+    atomic_store_explicit(&cell->due, own_number, memory_order_relaxed);
+    set_plain_type(cell, 0);
+    complicate(made);
+    return cell;
 }
 
 bool kiln_af_list_due(af_array first, af_array second)
 {
-    const af_array handles[] = {first, second};
     if (kiln_is_evaluated(cell_behind(first)->value))
         return true;
-    for (lock(); due_count == MOST_DUE; lock())
-        start_all();
-    for (int i = 0; i < 2; i++) {
-        kiln_af_cell *cell = due[due_count][i] = handles[i] ? cell_behind(handles[i]) : NULL;
-        if (cell) {
-            atomic_store_explicit(&cell->is_due, true, memory_order_relaxed);
-            set_plain_type(cell, 0);
-            complicate(handles[i]);
-        }
+    if (own_number == 0)
+        own_number = (uint8_t)(threads++ % LISTS + 1);
+    list *due = &lists[own_number - 1];
+    for (lock(due); count_of(due) == MOST_DUE; lock(due)) {
+        unlock(due);
+        start_all(due);
     }
-    atomic_store_explicit(&due_count, due_count + 1, memory_order_relaxed);
-    unlock();
+    int row = count_of(due);
+    due->rows[row][0] = marked(first);
+    due->rows[row][1] = second ? marked(second) : NULL;
+    atomic_store_explicit(&due->count, row + 1, memory_order_relaxed);
+    unlock(due);
     return true;
 }

@@ -82,7 +82,7 @@ void kiln_af_unlink(kiln_af_cell *cell)
 
 static void cell_empty(kiln_af_cell *cell)
 {
-    if (cell->is_due)
+    if (cell->due)
         kiln_af_excuse(cell);
     if (cell->promise)
         kiln_af_renounce(cell);

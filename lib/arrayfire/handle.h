@@ -43,7 +43,7 @@ typedef struct kiln_af_cell {
     struct kiln_af_promise *_Atomic promise;
     unsigned traits;
     atomic_uchar plain;      /* see plain_type */
-    atomic_bool is_due;      /* it is on the list of due.c */
+    atomic_uchar due;        /* the number of the list of due.c that it is on, or 0 */
     bool is_positions;       /* it began as a promise of positions, so dimension 0 came with the value */
     _Atomic int64_t bound;   /* if above 0, its elements are positions below this */
     _Atomic int64_t counted; /* if above 0, one more than the number of them that are not zero */
@@ -113,7 +113,7 @@ bool kiln_af_start_due(void);
 
 static inline kiln_array *value_in(kiln_af_cell *cell)
 {
-    if (cell && cell->is_due)
+    if (cell && cell->due)
         kiln_af_excuse(cell);
     kiln_array *value = cell ? atomic_load_explicit(&cell->value, memory_order_acquire) : NULL;
     return value || !cell ? value : kiln_af_realise(cell);
