@@ -3,6 +3,7 @@
 #include "kernel/factor.h"
 #include "common/openblas.h"
 #include "cpu.h"
+#include "kernel/counting.h"
 
 #include <float.h>
 #include <limits.h>
@@ -11,6 +12,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     /* Below these sides of a square the library's threads cost more than they bring: for LU and Cholesky, for
@@ -19,6 +21,8 @@ enum {
     LEAST_FACTORED_SIDE = 192,
     LEAST_SOLVED_SIDE = 128,
     LEAST_REFLECTED_SIDE = 256,
+    /* The same for the first two stages of syevd. */
+    LEAST_DIVIDED_SIDE = 600,
     /* Each call takes a buffer under a lock, at which threads with smaller matrices than this mostly wait. */
     LEAST_SHARED_SIDE = 16,
     /* Multiplications that pay for a thread's wake-up. */
@@ -31,6 +35,10 @@ typedef void fortran_routine();
 
 static fortran_routine *routines[KILN_FACTOR_ROUTINES][KILN_BLAS_TYPES];
 static bool complete;
+
+/* The stages of syevd, for the two real types. */
+enum { TRIDIAGONALISE, DIVIDE, REFLECT, STAGES };
+static fortran_routine *stages[STAGES][2];
 
 static void find_routines(void)
 {
@@ -46,6 +54,12 @@ static void find_routines(void)
             routines[routine][type] = (fortran_routine *)kiln_openblas_symbol(name);
             complete &= routines[routine][type] != NULL;
         }
+    static const char *const names[STAGES][2] = {
+        {"ssytrd_", "dsytrd_"}, {"sstedc_", "dstedc_"}, {"sormtr_", "dormtr_"}};
+    for (int stage = 0; stage < STAGES; stage++)
+        for (int type = 0; type < 2; type++)
+            complete &=
+                (stages[stage][type] = (fortran_routine *)kiln_openblas_symbol(names[stage][type])) != NULL;
 }
 
 kiln_status kiln_cpu_factor_library(void *device KILN_CPU_UNUSED, const char **file)
@@ -271,15 +285,21 @@ kiln_status kiln_cpu_factor_scratch(void *device KILN_CPU_UNUSED, const kiln_fac
     return status;
 }
 
+static workspace workspace_of(const sharing *shared, int64_t group)
+{
+    workspace w = shared->sizes;
+    char *memory = (char *)shared->job->scratch + (size_t)group * shared->group_bytes;
+    w.work = memory;
+    w.real = memory + shared->work_bytes;
+    w.integers = (int *)(void *)(memory + shared->work_bytes + shared->real_bytes);
+    return w;
+}
+
 static void run_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
     const sharing *shared = context;
     const kiln_factor_job *job = shared->job;
-    workspace w = shared->sizes;
-    char *memory = (char *)job->scratch + (size_t)group * shared->group_bytes;
-    w.work = memory;
-    w.real = memory + shared->work_bytes;
-    w.integers = (int *)(void *)(memory + shared->work_bytes + shared->real_bytes);
+    workspace w = workspace_of(shared, group);
     for (int64_t batch = job->batches * group / shared->groups;
          batch < job->batches * (group + 1) / shared->groups; batch++)
         call(job, batch, &w);
@@ -287,19 +307,102 @@ static void run_share(const void *context, int64_t group, int worker KILN_CPU_UN
 
 /* OpenMP's idle threads spin for milliseconds after a kernel, on the cores that the library's pool is about
  * to need. So they are given something to sleep on. */
-static void run_with_team_asleep(const sharing *shared)
+static void run_with_team_asleep(kiln_group_work *work, const void *context)
 {
     pthread_rwlock_t busy = PTHREAD_RWLOCK_INITIALIZER;
     pthread_rwlock_wrlock(&busy);
 #pragma omp parallel num_threads(kiln_cpu.threads)
     {
         if (omp_get_thread_num() == 0)
-            run_share(shared, 0, 0);
+            work(context, 0, 0);
         else
             pthread_rwlock_rdlock(&busy);
         pthread_rwlock_unlock(&busy);
     }
     pthread_rwlock_destroy(&busy);
+}
+
+static void run_on_library_threads(kiln_group_work *work, const void *context)
+{
+    if (kiln_openblas_has_pool())
+        run_with_team_asleep(work, context);
+    else
+        work(context, 0, 0);
+}
+
+/* The eigenvectors of one large real matrix, by the stages of syevd in its own work space. The last stage
+ * reflects each vector by itself, and gains nothing from the library's threads, so Kiln's share the vectors.
+ */
+typedef struct eigenproblem {
+    const kiln_factor_job *job;
+    workspace w;
+    size_t size; /* of an element */
+    char *off_diagonal, *factors, *vectors, *rest;
+    int rest_size, groups;
+} eigenproblem;
+
+/* syevd would scale a matrix whose squares could leave the type's range. */
+static bool suits_stages(const kiln_factor_job *job)
+{
+    if (job->routine != KILN_SYEVD || !job->width || is_complex(job) || job->batches > 1 ||
+        job->rows < LEAST_REFLECTED_SIDE)
+        return false;
+    double largest = 0;
+    for (int64_t n = job->rows, column = 0; column < n; column++)
+        for (int64_t i = column * n + (job->upper ? 0 : column);
+             i < column * n + (job->upper ? column + 1 : n); i++) {
+            double size =
+                fabs(is_single(job) ? ((const float *)job->a.memory)[i] : ((const double *)job->a.memory)[i]);
+            largest = size > largest ? size : largest;
+        }
+    return largest > 0x1p-40 && largest < 0x1p40;
+}
+
+static void solve_tridiagonal(const void *context, int64_t group KILN_CPU_UNUSED, int worker KILN_CPU_UNUSED)
+{
+    const eigenproblem *e = context;
+    const kiln_factor_job *job = e->job;
+    const int *n = &job->rows, type = kiln_blas_type(job->dtype);
+    stages[TRIDIAGONALISE][type](job->upper ? "U" : "L", n, job->a.memory, n, job->values.memory,
+                                 e->off_diagonal, e->factors, e->rest, &e->rest_size, job->info.memory,
+                                 LETTER);
+    stages[DIVIDE][type]("I", n, job->values.memory, e->off_diagonal, e->vectors, n, e->rest, &e->rest_size,
+                         e->w.integers, &e->w.integer_size, job->info.memory, LETTER);
+}
+
+static void reflect_vectors(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
+{
+    const eigenproblem *e = context;
+    const kiln_factor_job *job = e->job;
+    const int *n = &job->rows;
+    int first = (int)(*n * group / e->groups), count = (int)(*n * (group + 1) / e->groups) - first, info = 0;
+    int room = e->rest_size / e->groups;
+    stages[REFLECT][kiln_blas_type(job->dtype)]("L", job->upper ? "U" : "L", "N", n, &count, job->a.memory, n,
+                                                e->factors, e->vectors + (size_t)first * (size_t)*n * e->size,
+                                                n, e->rest + (size_t)(group * room) * e->size, &room, &info,
+                                                LETTER, LETTER, LETTER);
+}
+
+static void run_stages(const sharing *shared)
+{
+    /* Each share repeats some work on the reflectors. With this many vectors it has room for the blocked form
+     * of ormtr, which only reads them. */
+    enum { FEWEST_VECTORS = 128 };
+    const kiln_factor_job *job = shared->job;
+    size_t n = (size_t)job->rows;
+    eigenproblem e = {job, workspace_of(shared, 0), .size = is_single(job) ? sizeof(float) : sizeof(double)};
+    e.off_diagonal = e.w.work;
+    e.factors = e.off_diagonal + n * e.size;
+    e.vectors = e.factors + n * e.size;
+    e.rest = e.vectors + n * n * e.size;
+    e.rest_size = e.w.work_size - (int)(n * (n + 2));
+    e.groups = (int)kiln_lesser(job->rows / FEWEST_VECTORS, kiln_openblas_cores());
+    if (shared->on_library_threads && job->rows >= LEAST_DIVIDED_SIDE)
+        run_on_library_threads(solve_tridiagonal, &e);
+    else
+        kiln_openblas_run(kiln_cpu_run_groups, 1, solve_tridiagonal, &e);
+    kiln_openblas_run(kiln_cpu_run_groups, e.groups, reflect_vectors, &e);
+    memcpy(job->a.memory, e.vectors, n * n * e.size);
 }
 
 kiln_status kiln_cpu_factor(void *device KILN_CPU_UNUSED, const kiln_factor_job *job)
@@ -308,11 +411,11 @@ kiln_status kiln_cpu_factor(void *device KILN_CPU_UNUSED, const kiln_factor_job 
     kiln_status status = share_out(job, &shared);
     if (status != KILN_OK)
         return status;
-    if (!shared.on_library_threads)
-        kiln_openblas_run(kiln_cpu_run_groups, shared.groups, run_share, &shared);
-    else if (kiln_openblas_has_pool())
-        run_with_team_asleep(&shared);
+    if (suits_stages(job))
+        run_stages(&shared);
+    else if (shared.on_library_threads)
+        run_on_library_threads(run_share, &shared);
     else
-        run_share(&shared, 0, 0);
+        kiln_openblas_run(kiln_cpu_run_groups, shared.groups, run_share, &shared);
     return KILN_OK;
 }

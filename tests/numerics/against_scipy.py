@@ -321,6 +321,14 @@ class Algebra(Case):
         a, b = draw("f8", 300, 300), draw("f8", 300, 4)
         self.near(a @ call("solve", a, b), b, "f8", 1e5)
 
+    def test_large_eigenproblems_at_any_scale(self):
+        for dtype, side, scale, triangle in (("f8", 257, 1, 0), ("f4", 301, 1, 1), ("f4", 256, 1e30, 0), ("f8", 610, 1, 1)):
+            half = draw(dtype, side, side)
+            a = (half + half.T) * np.array(scale, dtype)
+            values, vectors = call("eigh", (np.tril, np.triu)[triangle](a), triangle, ...)
+            self.near(values, np.linalg.eigvalsh(wide(a)), dtype, 64)
+            self.near(vectors * values @ vectors.T, a, dtype, 256)
+
     def test_determinants_at_the_edges(self):
         self.near(call("det", np.diag(np.array([1e30, 1e30, -1e-30, 1e-30], "f4"))), -1, "f4", 512)
         self.near(call("det", np.diag([1e300j, 1e300, -1e-300, 1e-300, 1e-300, 1e300])), -1j, "c16")

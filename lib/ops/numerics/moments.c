@@ -242,7 +242,7 @@ kiln_array *kiln_correlation(const kiln_array *x, const kiln_array *y, kiln_axes
 /* A processor multiplies long rows faster if each starts on a cache line, and on another set of the cache. */
 static kiln_array *stored_for_product(kiln_array *rows)
 {
-    enum { CACHE_LINE = 64, LEAST_SPACED_LENGTH = 256 };
+    enum { CACHE_LINE = 64, LEAST_SPACED_LENGTH = 1024 };
     kiln_shape shape = kiln_shape_of(rows);
     if (!rows || !kiln_device_of(rows)->info.host_memory || kiln_length(rows, -1) < LEAST_SPACED_LENGTH)
         return kiln_stored(rows);
