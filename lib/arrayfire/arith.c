@@ -240,24 +240,24 @@ af_err af_pow(af_array *out, af_array lhs, af_array rhs, bool batch)
     return CALL(give_power(out, formed(lhs), formed(rhs), batch));
 }
 
-static bool give_clamped(af_array *out, kiln_af_cell *x, af_array low, af_array high, bool batch)
+static bool give_clamped(af_array *out, kiln_af_cell *x, kiln_af_cell *low, kiln_af_cell *high, bool batch)
 {
-    if (!x || !kiln_af_same_dims(value_of(low), value_of(high), AF_ERR_SIZE) ||
-        !kiln_af_same_type(value_of(low), value_of(high), AF_ERR_DIFF_TYPE))
+    if (!x || !low || !high || !kiln_af_same_dims(value_in(low), value_in(high), AF_ERR_SIZE) ||
+        !kiln_af_same_type(value_in(low), value_in(high), AF_ERR_DIFF_TYPE))
         return false;
     kiln_af_form form = x->form;
-    if (elements_of(form.dims) == 0 && is_empty(value_of(low)))
-        return give_general(out, &maxof_operation, x, peek(low), batch);
-    if (!meet(form.dims, peek(low), batch))
+    if (elements_of(form.dims) == 0 && is_empty(value_in(low)))
+        return give_general(out, &maxof_operation, x, low, batch);
+    if (!meet(form.dims, low, batch))
         return false;
-    kiln_array *raised = combine(&maxof_operation, least_of(x), least_beside(peek(low), form.dtype));
-    return kiln_af_give_stretched(
-        out, combine(&minof_operation, raised, least_beside(peek(high), form.dtype)), form.dims);
+    kiln_array *raised = combine(&maxof_operation, least_of(x), least_beside(low, form.dtype));
+    return kiln_af_give_stretched(out, combine(&minof_operation, raised, least_beside(high, form.dtype)),
+                                  form.dims);
 }
 
 af_err af_clamp(af_array *out, af_array in, af_array low, af_array high, bool batch)
 {
-    return CALL(give_clamped(out, formed(in), low, high, batch));
+    return CALL(give_clamped(out, formed(in), peek(low), peek(high), batch));
 }
 
 static kiln_array *round_away(kiln_operand x)

@@ -87,10 +87,16 @@ static bool give_reduced(af_array *out, kiln_af_cell *cell, fold kind, const int
     if (kind != SUM || !is_among(cell->form.dtype, TYPE(F32) | TYPE(F64)) ||
         (dim && (*dim < 0 || *dim >= kiln_af_rank_of_dims(cell->form.dims))))
         return with_scope() && kiln_af_give(out, dim ? reduce(x, kind, *dim) : folded(x, kind, WHOLE));
-    kiln_af_form form = cell->form;
-    for (int each = 0; each < AF_MAX_DIMS; each++)
-        form.dims[each] = dim && each != *dim ? form.dims[each] : 1;
-    return kiln_af_give_formed(out, kiln_sum(x, dim ? along(*dim) : EVERY_DIM), &form);
+    static const kiln_axes whole = {-1, {0}, true},
+                           lines[] = {{1, {3}, true}, {1, {2}, true}, {1, {1}, true}, {1, {0}, true}};
+    if (!kiln_af_give_formed(out, kiln_sum(x, dim ? lines[*dim] : whole), &cell->form))
+        return false;
+    dim_t *dims = cell_behind(*out)->form.dims;
+    if (dim)
+        dims[*dim] = 1;
+    else
+        dims[0] = dims[1] = dims[2] = dims[3] = 1;
+    return true;
 }
 
 /* A double holds a sum or a count that 32 bits would not. */
