@@ -245,6 +245,31 @@ SELDOM void FN(stage)(V *tile, i32 pitch, GLOBAL const T *p, i64 stride, i32 row
         }
 }
 
+/* Turns `n` rows of `length` elements, `stride` apart, into a vector for each element; and back. */
+INLINE void FN(load_rows)(V *turned, GLOBAL const T *p, i64 stride, i32 length, i32 n)
+{
+    for (i32 at = 0; at < length; at += LANES) {
+        const i32 some = LEAST(length - at, LANES);
+        if (n < LANES) { FN(stage_corner)(turned + at, 1, p + at, stride, some, n); continue; }
+        V square[LANES];
+        GLOBAL const T *row = p + at;
+        UNROLLED for (i32 i = 0; i < LANES; i++, row += stride) square[i] = FN(load_some)(row, 1, some);
+        FN(turn)(turned + at, 1, square);
+    }
+}
+
+INLINE void FN(store_rows)(V *turned, GLOBAL T *p, i64 stride, i32 length, i32 n)
+{
+    for (i32 at = 0; at < length; at += LANES) {
+        V square[LANES], rows[LANES];
+        UNROLLED for (i32 i = 0; i < LANES; i++) square[i] = turned[at + i];
+        FN(turn)(rows, 1, square);
+        GLOBAL T *row = p + at;
+        UNROLLED for (i32 i = 0; i < LANES; i++, row += stride)
+            if (i < n) FN(store_some)(row, 1, LEAST(length - at, LANES), rows[i]);
+    }
+}
+
 INLINE V FN(load_staged)(const V *row, i64 column)
 {
     typedef V within_row __attribute__((aligned(sizeof(T))));

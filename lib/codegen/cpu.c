@@ -138,6 +138,8 @@ static void open_vectors(kiln_emitter *e)
 static void emit_across(kiln_emitter *e)
 {
     open_vectors(e);
+    kiln_emit_kept(e, KILN_MAX_TURNED_ROW);
+    kiln_emit_turn_in(e);
     kiln_emit_outer(e);
     for (int pass = 1; pass <= e->kernel->passes; pass++) {
         kiln_fold_begin(e, pass, 1, "1");
@@ -150,9 +152,11 @@ static void emit_across(kiln_emitter *e)
             kiln_emit_close(e);
         }
         e->fill = KILN_FILL_EITHER;
+        kiln_emit_end_pass(e);
         kiln_fold_end(e, pass, "0");
         kiln_emit_outer(e);
     }
+    kiln_emit_turn_out(e);
     kiln_emit_close(e);
 }
 

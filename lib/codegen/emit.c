@@ -123,7 +123,8 @@ static bool is_ready(const kiln_emitter *e, int s)
     const kiln_step *step = &e->kernel->steps[s];
     unsigned axes =
         kiln_step_is_effect(step) ? (1U << (step->inner ? e->kernel->axes : e->kernel->outer)) - 1 : 0;
-    axes |= (unsigned)e->marks[s].saved << kiln_kernel_lane_axis(e->kernel);
+    axes |= (unsigned)e->marks[s].saved
+            << (step->inner ? e->kernel->axes - 1 : kiln_kernel_lane_axis(e->kernel));
     for (int a = 0; a < e->kernel->axes; a++)
         axes |= step->stride[a] != KILN_STRIDE_NONE ? 1U << a : 0;
     for (int i = 0; i < step->inputs && !e->marks[s].saved; i++)
@@ -230,6 +231,8 @@ void kiln_emit_open_inner(kiln_emitter *e, int pass, int end)
 {
     for (int a = e->kernel->outer; a < end; a++) {
         kiln_emit_open(e, "for (idx i%d = 0; i%d < %s; i%d++)", a, a, kiln_emit_extent(e, a).text, a);
+        if (!e->gpu && e->kernel->layout == KILN_LAYOUT_ACROSS)
+            kiln_emit_line(e, "const idx turn = i%d;", a);
         e->bound |= 1U << a;
         kiln_emit_inner(e, pass);
     }

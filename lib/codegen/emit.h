@@ -99,6 +99,11 @@ kiln_phrase kiln_emit_extent(const kiln_emitter *e, int axis);
 /* tile.c: opens the CPU's loops over a group's tiles and their rows. A row's columns are `begin` to `end`. */
 void kiln_emit_open_tiles(kiln_emitter *e);
 
+/* turn.c, for the present vector: declares the arrays of the turned steps and loads their rows; and stores
+ * them. */
+void kiln_emit_turn_in(kiln_emitter *e);
+void kiln_emit_turn_out(kiln_emitter *e);
+
 /* prefetch.c: the CPU's prefetches that go with the present vector of a pass. */
 void kiln_emit_prefetches(kiln_emitter *e, int pass);
 

@@ -49,6 +49,17 @@ void kiln_fold_begin(kiln_emitter *e, int pass, int count, const char *used)
             kiln_emit_line(e, "i64 cursor = LANE(i64, v%d, 0);", step->in[2]);
 }
 
+/* Whether a sweep does so little else that a search is held up by its own comparisons. The best value is then
+ * kept by an operation of its own, which takes more steps but does not wait for them. */
+static bool waits_for_itself(const kiln_kernel *kernel)
+{
+    enum { FEW_STEPS = 12 };
+    int steps = 0;
+    for (int s = 0; s < kernel->step_count; s++)
+        steps += kernel->steps[s].inner;
+    return kernel->layout != KILN_LAYOUT_COLUMNS && kernel->accumulators <= 2 && steps <= FEW_STEPS;
+}
+
 /* Folds `value`, found at `position`, into an accumulator: in the first n lanes only, if `masked`. */
 static void combine(kiln_emitter *e, const fold *f, const char *slot, const char *value, const char *position,
                     bool masked)
@@ -69,7 +80,11 @@ static void combine(kiln_emitter *e, const fold *f, const char *slot, const char
         kiln_phrase_of(" | (NOT(%s_%s(%s, value)) & LT(place, %s))", op, values, total.text, found.text);
     kiln_emit_line(e, "const TRUTH taken = (%s_%s(value, %s)%s)%s;", op, values, total.text,
                    f->rising ? "" : tie.text, masked ? " & FIRST_LANES(n)" : "");
-    kiln_emit_line(e, "%s = pick_%s(taken, value, %s);", total.text, values, total.text);
+    if (f->rising && !masked && waits_for_itself(e->kernel))
+        kiln_emit_line(e, "%s = %s_%s(%s, value);", total.text, kiln_ops[kiln_op_extreme(f->step->op)].name,
+                       values, total.text);
+    else
+        kiln_emit_line(e, "%s = pick_%s(taken, value, %s);", total.text, values, total.text);
     kiln_emit_line(e, "%s = pick_%s(taken, place, %s);", found.text, positions, found.text);
     kiln_emit_close(e);
 }
@@ -108,20 +123,47 @@ static void combine_with_own(kiln_emitter *e, const fold *f, const char *functio
             kiln_phrase_of("%s_%s(x%d[0], %s)", function, f->positions.text, f->s, arguments).text, false);
 }
 
+/* Folds an array of accumulators, and then its lanes, into every lane of its first. */
+static void fold_whole(kiln_emitter *e, kiln_op op, const char *vector, const char *array)
+{
+    const char *name = kiln_ops[op].name;
+    for (int half = e->kernel->accumulators / 2; half > 0; half /= 2)
+        for (int k = 0; k < half; k++)
+            kiln_emit_line(e, "%s[%d] = %s_%s(%s[%d], %s[%d]);", array, k, name, vector, array, k, array,
+                           k + half);
+    for (int half = e->kernel->lanes / 2; half > 0; half /= 2)
+        kiln_emit_line(e, "%s[0] = %s_%s(%s[0], swap_%s(%s[0], %d));", array, name, vector, array, vector,
+                       array, half);
+}
+
+/* The best value first, and then the least position that has it, takes fewer steps than both at once. */
+static void merge_search(kiln_emitter *e, const fold *f)
+{
+    const char *values = f->values.text, *positions = f->positions.text;
+    int count = e->kernel->accumulators;
+    kiln_emit_open(e, "/* the best, and the first of its places */");
+    kiln_emit_line(e, "%s best[%d];", values, count);
+    kiln_emit_line(e, "UNROLLED for (i32 k = 0; k < %d; k++) best[k] = a%d[k];", count, f->s);
+    fold_whole(e, kiln_op_extreme(f->step->op), values, "best");
+    kiln_emit_line(
+        e, "UNROLLED for (i32 k = 0; k < %d; k++) x%d[k] = pick_%s(%s_%s(best[0], a%d[k]), %s, x%d[k]);",
+        count, f->s, positions, kiln_ops[f->step->op].name, values, f->s,
+        kiln_emit_constant(e, f->step->type, kiln_dtypes[f->step->type].highest).text, f->s);
+    fold_whole(e, KILN_OP_MINIMUM, positions, kiln_phrase_of("x%d", f->s).text);
+    kiln_emit_line(e, "a%d[0] = best[0];", f->s);
+    kiln_emit_close(e);
+}
+
 void kiln_fold_merge(kiln_emitter *e, int pass)
 {
     const kiln_kernel *kernel = e->kernel;
     bool along = kernel->layout == KILN_LAYOUT_ALONG;
     int nearest = along ? 1 : kernel->group_size / kernel->team; /* between a team's threads */
-    for (fold f = {.s = -1}; next_fold(e, pass, &f);) {
-        f.rising = false;
-        for (int half = kernel->accumulators / 2; half > 0; half /= 2)
-            for (int k = 0; k < half; k++)
-                combine(e, &f, kiln_phrase_of("%d", k).text, kiln_phrase_of("a%d[%d]", f.s, k + half).text,
-                        kiln_phrase_of("x%d[%d]", f.s, k + half).text, false);
-        for (int half = along ? kernel->lanes / 2 : 0; half > 0; half /= 2)
-            combine_with_own(e, &f, "swap", kiln_phrase_of("%d", half).text);
-    }
+    for (fold f = {.s = -1}; along && next_fold(e, pass, &f);)
+        if (f.search)
+            merge_search(e, &f);
+        else
+            fold_whole(e, f.step->op, f.values.text, kiln_phrase_of("a%d", f.s).text);
     if (kernel->team == 1)
         return;
     kiln_phrase arguments =

@@ -66,6 +66,8 @@ static void survey(section *used, const kiln_kernel *kernel)
             continue;
         kiln_dtype type = kernel->steps[step->in[step->kind == KILN_STEP_APPLY ? step->inputs - 1 : 0]].type;
         used->ops[type == KILN_BOOL ? used->mask : type][step->op] = true;
+        if (step->kind == KILN_STEP_SEARCH)
+            used->ops[type][kiln_op_extreme(step->op)] = used->ops[step->type][KILN_OP_MINIMUM] = true;
     }
     used->draws |= draws(kernel);
 }

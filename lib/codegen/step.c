@@ -85,6 +85,8 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
     case KILN_STEP_POSITION:
         return kiln_step_position(e, s);
     case KILN_STEP_LOAD:
+        if (step->turned)
+            return kiln_step_turned(e, s);
         if (step->staged)
             return kiln_phrase_of("load_staged_%s(tile%d + (i%d - top) * %d, i%d - left)",
                                   kiln_emit_vector(e, step->type).text, s, e->kernel->outer - 2,
@@ -104,7 +106,9 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
 void kiln_step_emit(kiln_emitter *e, int s)
 {
     const kiln_step *step = &e->kernel->steps[s];
-    if (step->kind == KILN_STEP_STORE) {
+    if (step->kind == KILN_STEP_STORE && step->turned) {
+        kiln_emit_line(e, "%s = v%d;", kiln_step_turned(e, s).text, step->in[0]);
+    } else if (step->kind == KILN_STEP_STORE) {
         kiln_step_store(e, s);
     } else if (step->kind == KILN_STEP_PACK) {
         kiln_step_pack(e, s);

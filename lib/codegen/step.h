@@ -51,6 +51,9 @@ kiln_phrase kiln_step_load(kiln_emitter *e, int s);
 void kiln_step_store(kiln_emitter *e, int s);
 void kiln_step_pack(kiln_emitter *e, int s);
 
+/* turn.c: the vector that stands for a turned load or store. */
+kiln_phrase kiln_step_turned(const kiln_emitter *e, int s);
+
 /* A step's place at the first lane, as a scalar. */
 kiln_phrase kiln_step_first_position(const kiln_emitter *e, const kiln_step *step);
 

@@ -198,7 +198,7 @@ static bool split(kiln_plan *plan, kiln_sketch *sketch, int64_t most, kiln_draft
             kiln_draft_step best = {.kind = KILN_STEP_REDUCE,
                                     .type = h.first.steps[step.in[0]].type,
                                     .inputs = 1,
-                                    .op = step.op == KILN_OP_ABOVE ? KILN_OP_MAXIMUM : KILN_OP_MINIMUM,
+                                    .op = (uint8_t)kiln_op_extreme(step.op),
                                     .in = {step.in[0]}};
             step.in[0] = hand_over(&h, kiln_draft_add(&h.first, best));
         }

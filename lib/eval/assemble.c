@@ -161,8 +161,8 @@ static void mark_kept(assembly *a, uint32_t *passes)
 {
     kiln_kernel *kernel = a->kernel;
     bool gpu = kiln_sketch_on_gpu(a->sketch);
-    bool fits = kernel->layout == KILN_LAYOUT_ALONG && kernel->axes == kernel->outer + 1 &&
-                a->sketch->draft.extent[kernel->outer] <= KILN_MAX_KEPT_ROW;
+    int longest = kernel->layout == KILN_LAYOUT_ALONG ? KILN_MAX_KEPT_ROW : KILN_MAX_TURNED_ROW;
+    bool fits = kernel->axes == kernel->outer + 1 && a->sketch->draft.extent[kernel->outer] <= longest;
     int left = (gpu ? kernel->sweeps > 0 : fits) && kernel->passes < 32 ? MOST_KEPT : 0;
     for (int s = kernel->step_count - 1; s >= 0 && left > 0; s--) {
         kiln_step *step = &kernel->steps[s];
@@ -241,6 +241,7 @@ static void fill(assembly *a, uint32_t *scratch)
         mark_kept_columns(kernel);
     else
         mark_kept(a, scratch);
+    kiln_mark_turned(a->sketch, kernel);
     kernel->striped = kiln_sketch_on_gpu(a->sketch) && should_stripe(kernel);
     kernel->whole = kernel->sweeps && !kernel->striped && draft->extent[draft->axes - 1] % kernel->lanes == 0;
     kiln_choose_groups(a->sketch, a->job);

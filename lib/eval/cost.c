@@ -1,6 +1,7 @@
 /* Estimates of what a kernel costs, for choosing among the ways to run it. */
 #include "eval/schedule.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Whether a step differs along an axis; it is taken to, if that is not known within `depth` steps. */
@@ -23,13 +24,21 @@ static bool is_channel(const kiln_sketch *sketch, const kiln_draft_step *step, i
     return false;
 }
 
+double kiln_spaced_cycles(const kiln_sketch *sketch, const kiln_draft_step *step, int axis, int lanes)
+{
+    enum { NEAR = 16 }; /* a stride within which neighbouring lanes share cache lines */
+    int64_t stride = step->stride[axis];
+    if (kiln_stride_is_near(sketch, stride, lanes))
+        return (double)llabs(stride) * (is_channel(sketch, step, axis)  ? 0.5
+                                        : step->kind == KILN_STEP_STORE ? 2
+                                                                        : 1.25);
+    return lanes * (llabs(stride) <= NEAR ? 1 : 2) * (step->kind == KILN_STEP_STORE ? 1.25 : 1);
+}
+
 /* Rough cycles for one vector of a step, with the lanes along `axis`, or along none for -1. */
 static double step_cycles(const kiln_sketch *sketch, const kiln_draft_step *step, int axis, int lanes)
 {
-    enum {
-        NEAR = 16, /* a stride within which neighbouring lanes share cache lines */
-        DEEPEST_INDEX = 4
-    };
+    enum { DEEPEST_INDEX = 4 };
     if (step->kind == KILN_STEP_APPLY)
         return kiln_ops[step->op].cost / 2.0;
     if (!kiln_kind_is_access(step->kind))
@@ -42,11 +51,8 @@ static double step_cycles(const kiln_sketch *sketch, const kiln_draft_step *step
     }
     if (stride == 0 || stride == 1)
         return 1;
-    if (kiln_stride_is_near(sketch, stride, lanes))
-        return (double)llabs(stride) * (is_channel(sketch, step, axis)  ? 0.5
-                                        : step->kind == KILN_STEP_STORE ? 2
-                                                                        : 1.25);
-    return lanes * (llabs(stride) <= NEAR ? 1 : 2) * (step->kind == KILN_STEP_STORE ? 1.25 : 1);
+    return fmin(kiln_spaced_cycles(sketch, step, axis, lanes),
+                1 + kiln_turned_cycles(sketch, step, axis, lanes));
 }
 
 double kiln_kernel_cycles(const kiln_sketch *sketch, int axis, int lanes)

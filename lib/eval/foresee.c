@@ -13,7 +13,7 @@ enum {
     FEWEST_BYTES = 1 << 20 /* a smaller array is likely to be in that cache already */
 };
 
-static bool gathers_at_random(const kiln_kernel *kernel)
+bool kiln_kernel_gathers(const kiln_kernel *kernel)
 {
     for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
         for (int i = 0; i < step->inputs && step->kind == KILN_STEP_LOAD; i++)
@@ -86,7 +86,7 @@ static int64_t distance_ahead(const kiln_sketch *sketch, const kiln_job *job, co
     int size = kiln_dtypes[step->type].size, down = row_axis(kernel);
     int64_t row = down < 0 ? 0 : step->stride[down], run = RUN_BYTES_AHEAD / size;
     bool columns = kernel->layout == KILN_LAYOUT_COLUMNS;
-    if (!columns && gathers_at_random(kernel))
+    if (!columns && kiln_kernel_gathers(kernel))
         return step->kind == KILN_STEP_LOAD ? run : 0;
     if (row <= 0 || (!columns && row * size > REACH_BYTES) || is_foreseen(sketch, job) ||
         !is_large(&sketch->draft, step) || follows_another(&sketch->draft, step, row))

@@ -13,7 +13,6 @@ enum {
     LEAST_WORK = 1 << 18,
     MOST_STEPS = 1024,      /* the compiler's time grows faster than the kernel */
     MOST_ACCUMULATORS = 16, /* half the registers; tiles of columns take stack, and get half as many */
-    SHORT_ROW_VECTORS = 8,  /* swept in about the time that folding the lanes takes */
     FOLD_LATENCY = 4,       /* cycles from one term of a sum to the next */
     NEIGHBOURHOOD = 8       /* accesses this close go through one pointer */
 };
@@ -36,9 +35,12 @@ static bool are_serial(const kiln_sketch *sketch)
 {
     if (sketch->form.layout == KILN_LAYOUT_ACROSS)
         return sketch->form.passes == 1 && kiln_innermost_cycles(sketch) <= FOLD_LATENCY;
+    /* Comparing lanes takes longer than adding them, and several passes can overlap one another instead. */
+    int64_t vectors = sketch->form.passes > 1        ? KILN_SHORT_ROW_VECTORS / 2
+                      : kiln_sketch_compares(sketch) ? KILN_SHORT_ROW_VECTORS * 2
+                                                     : KILN_SHORT_ROW_VECTORS;
     return sketch->form.layout == KILN_LAYOUT_ALONG &&
-           kiln_draft_points(&sketch->draft, sketch->draft.inner) <=
-               (int64_t)SHORT_ROW_VECTORS * sketch->form.lanes;
+           kiln_draft_points(&sketch->draft, sketch->draft.inner) <= vectors * sketch->form.lanes;
 }
 
 static bool accumulators_fit(const kiln_sketch *sketch)

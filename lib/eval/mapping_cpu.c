@@ -17,32 +17,43 @@ enum {
     MOST_STAGED_LOADS = 2 /* each takes up to 32 KiB of stack */
 };
 
-/* Comparing and choosing takes twice as long as adding, and so twice the accumulators, if the registers hold
- * them. */
-static bool compares(const kiln_sketch *sketch)
+bool kiln_sketch_compares(const kiln_sketch *sketch)
 {
     for (const kiln_draft_step *step = sketch->draft.steps; step < sketch->draft.steps + sketch->draft.count;
          step++)
         if (step->kind == KILN_STEP_SEARCH ||
             (step->kind == KILN_STEP_REDUCE && kiln_dtype_is(step->type, KILN_CLASS_FLOAT) &&
              step->op >= KILN_OP_MAXIMUM && step->op <= KILN_OP_FMIN))
-            return sketch->walk->device->info.vector_bytes >= 64;
+            return true;
     return false;
+}
+
+/* Independent sums hide the adder's latency. So do neighbouring rows if they are short, other reductions, and
+ * costly terms, and then further accumulators only take registers and time to merge. */
+static uint8_t accumulators_for(const kiln_sketch *sketch, int64_t length)
+{
+    enum { LONG_ROW = 2048, COSTLY_CYCLES = 12, MOST_COSTLY_TERMS = 256 };
+    int64_t vectors = kiln_divide_up(length, sketch->form.lanes);
+    int each_pass = sketch->reductions / sketch->form.passes;
+    bool rows = sketch->draft.extent[0] > 1;
+    bool costly = sketch->form.passes == 1 && each_pass > 1 && kiln_innermost_cycles(sketch) >= COSTLY_CYCLES;
+    if (each_pass > 4 || (rows && vectors <= (costly ? MOST_COSTLY_TERMS : KILN_SHORT_ROW_VECTORS)))
+        return 1;
+    if (each_pass > 2 || (rows && vectors <= 2 * KILN_SHORT_ROW_VECTORS))
+        return 2;
+    /* Comparing and choosing takes twice as long as adding, and so twice the accumulators, if the registers
+     * hold them. */
+    bool slow = sketch->reductions == 1 && kiln_sketch_compares(sketch) && (length >= LONG_ROW || !rows);
+    return slow && sketch->walk->device->info.vector_bytes >= 64 ? 8 : 4;
 }
 
 int64_t kiln_cpu_part(kiln_sketch *sketch)
 {
-    enum { SHORT_ROW = 32, LONG_ROW = 2048 };
     const kiln_draft *draft = &sketch->draft;
     int64_t length = kiln_draft_points(draft, draft->inner);
     if (sketch->form.layout != KILN_LAYOUT_ALONG)
         return length > KILN_LONGEST_COLUMN ? COLUMN_PART : 0;
-    /* Independent sums hide the adder's latency; many reductions are independent as it is. */
-    int each_pass = sketch->reductions / sketch->form.passes;
-    bool brief = length <= SHORT_ROW && draft->extent[0] > 1;
-    sketch->form.accumulators = brief || each_pass > 4 ? 1 : each_pass > 2 ? 2 : 4;
-    if (sketch->reductions == 1 && compares(sketch) && (length >= LONG_ROW || draft->extent[0] == 1))
-        sketch->form.accumulators = 8;
+    sketch->form.accumulators = accumulators_for(sketch, length);
     /* Short rows leave lanes idle, and the busy ones add more terms. */
     int64_t idle = kiln_divide_up(sketch->form.lanes, draft->extent[draft->axes - 1]);
     return length > LONGEST_ROW / idle ? ROW_PART / idle : 0;
@@ -125,7 +136,7 @@ static int latency_of(const kiln_kernel *kernel)
 static bool crosses_edges(const kiln_kernel *kernel)
 {
     for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
-        if (step->varying && kiln_kind_is_edge(step->kind, step->op))
+        if (step->steady && kiln_kind_is_edge(step->kind, step->op))
             return true;
     return false;
 }
@@ -134,15 +145,21 @@ static bool crosses_edges(const kiln_kernel *kernel)
  * vector costs the compiler time and registers. */
 static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *kernel)
 {
-    enum { LONG_CHAIN = 40, MOST_CYCLES = 480 };
+    enum { LONG_CHAIN = 40, SHORT_RUN_VECTORS = 24, MOST_CYCLES = 480, MOST_GATHERING_CYCLES = 2000 };
     bool queued = kernel->layout == KILN_LAYOUT_ALONG && kernel->accumulators > 1;
+    bool chained = latency_of(kernel) >= LONG_CHAIN;
     if (sketch->jammed || crosses_edges(kernel) || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS) ||
-        (!queued && latency_of(kernel) < LONG_CHAIN))
+        (!queued && !chained))
         return 1;
-    int abreast = sketch->walk->device->info.vector_bytes >= 64 ? 4 : 2;
+    int64_t run = sketch->draft.extent[kiln_kernel_lane_axis(kernel)];
+    bool brief =
+        run < kiln_draft_points(&sketch->draft, ~0U) && run < (int64_t)SHORT_RUN_VECTORS * kernel->lanes;
+    int usual = sketch->walk->device->info.vector_bytes >= 64 ? 4 : 2;
+    int abreast = chained && !brief && !kernel->staggered ? usual + 2 : usual;
     abreast = kernel->accumulators > abreast ? kernel->accumulators : abreast;
-    while (abreast > 1 && kiln_innermost_cycles(sketch) * abreast > MOST_CYCLES)
-        abreast /= 2;
+    double most = kiln_kernel_gathers(kernel) ? MOST_GATHERING_CYCLES : MOST_CYCLES;
+    while (abreast > 1 && kiln_innermost_cycles(sketch) * abreast > most)
+        abreast = abreast > usual ? usual : abreast / 2;
     return (uint8_t)abreast;
 }
 

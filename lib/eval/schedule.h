@@ -10,6 +10,9 @@
 /* The most terms that one lane adds up in turn, which keeps float sums accurate. */
 #define KILN_LONGEST_COLUMN 512
 
+/* A CPU sweeps a row of this many vectors in about the time that folding its lanes takes. */
+#define KILN_SHORT_ROW_VECTORS 16
+
 /* Where a step stands among the loops; as in kiln_step. */
 typedef struct kiln_level {
     uint8_t pass;
@@ -46,6 +49,14 @@ bool kiln_find_levels(kiln_sketch *sketch);
 double kiln_kernel_cycles(const kiln_sketch *sketch, int axis, int lanes);
 double kiln_innermost_cycles(const kiln_sketch *sketch);
 
+/* Rough cycles for one vector of an access whose lanes lie apart along `axis`: moved by itself (cost.c), and
+ * as a share of turning whole rows round, which is infinite if that cannot be done (turn.c). */
+double kiln_spaced_cycles(const kiln_sketch *sketch, const kiln_draft_step *step, int axis, int lanes);
+double kiln_turned_cycles(const kiln_sketch *sketch, const kiln_draft_step *step, int axis, int lanes);
+
+/* turn.c: sets `turned` in the steps where that is the cheaper. */
+void kiln_mark_turned(const kiln_sketch *sketch, kiln_kernel *kernel);
+
 /* jam.c, with all else decided. If several rows at a time pay, moves most of the sketch's rows to `jammed`,
  * which may leave none, and returns 1. Otherwise 0, or -1 if memory ran out. `jammed` must be closed in any
  * case. */
@@ -63,8 +74,14 @@ void kiln_gpu_groups(const kiln_sketch *sketch, kiln_job *job);
 /* Whether a CPU gains by running the passes together; see kiln_kernel's `staggered`. */
 bool kiln_may_stagger(const kiln_sketch *sketch);
 
+/* Whether a kernel reads at places that are not a run. */
+bool kiln_kernel_gathers(const kiln_kernel *kernel);
+
 /* foresee.c, with the groups chosen: how many elements ahead of step `s` to prefetch, or 0. */
 int64_t kiln_distance_ahead(const kiln_sketch *sketch, const kiln_job *job, int s);
+
+/* Whether some reduction is a search, or the extreme of floats. */
+bool kiln_sketch_compares(const kiln_sketch *sketch);
 
 /* Whether some array is contiguous down the rows, and not along them. */
 bool kiln_sketch_transposes(const kiln_sketch *sketch);

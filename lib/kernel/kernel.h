@@ -79,6 +79,9 @@ typedef struct kiln_step {
     /* CPU: if not 0, the stride along the lanes, which is -1 or so small that whole vectors are moved and
      * shuffled. */
     int8_t near;
+    /* CPU, KILN_LAYOUT_ACROSS: if not 0, each lane's elements lie in a short row, which is best moved whole.
+     * Loads with one number here differ only in their literals. */
+    uint8_t turned;
     bool staged;  /* CPU: a load that is contiguous down the rows, best turned round a tile at a time */
     bool aligned; /* GPU: a full vector at its place starts on a multiple of its own size */
 } kiln_step;
@@ -100,6 +103,9 @@ typedef enum kiln_layout {
  * that the scratch stays in the first-level cache and on a small stack. */
 #define KILN_MAX_TILE_COLUMNS 1024
 #define KILN_MAX_KEPT_ROW 4096
+
+/* CPU: the longest row of a turned step. Longer ones fill their own vectors well. */
+#define KILN_MAX_TURNED_ROW 64
 
 /* CPU: the height and the greatest width of a strip that has staged loads, in vectors' lengths. */
 #define KILN_STAGE_HEIGHT 2
@@ -152,6 +158,12 @@ static inline bool kiln_kind_is_effect(int kind)
 static inline bool kiln_kind_is_reduction(int kind)
 {
     return kind == KILN_STEP_REDUCE || kind == KILN_STEP_SEARCH;
+}
+
+/* The reduction that gives the value which a search finds. */
+static inline kiln_op kiln_op_extreme(int search)
+{
+    return search == KILN_OP_ABOVE ? KILN_OP_MAXIMUM : KILN_OP_MINIMUM;
 }
 
 /* Whether a step brings a position back from beyond the ends of an axis. */

@@ -2,6 +2,7 @@
 #include "../harness/harness.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Rows that four does not divide, and runs that end in whole and partial vectors. */
 enum { ROWS = 131, COLUMNS = 1077, TAPS = 3 };
@@ -203,6 +204,56 @@ static void an_array_read_both_ways(void)
     }
 }
 
+/* Rows of under one square and of several, with gaps between them, and a last vector that has few rows. */
+static void short_rows_turned_round(void)
+{
+    const int64_t lengths[] = {7, 13, 37};
+    for (size_t i = 0; i < 2 * COUNT_OF(lengths); i++) {
+        const int64_t length = lengths[i / 2];
+        kiln_dtype dtype = i % 2 ? KILN_F64 : KILN_F32;
+        kiln_array *x = kiln_slice(source(dtype), KILN_INDEX(KILN_FROM(0), KILN_RANGE(2, 2 + length)));
+        kiln_array *size = kiln_sqrt(kiln_square(x)), *places = kiln_argmax(x, KILN_AXIS(1));
+        kiln_array *gaps = kiln_sub(size, kiln_max(size, KILN_KEEP(KILN_AXIS(1))));
+        assert_int_equal(kiln_eval(gaps, places), KILN_OK);
+        test_number *values = numbers(ROWS * length), *found = numbers(ROWS);
+        for (int64_t row = 0; row < ROWS; row++) {
+            int64_t best = 0, largest = 0;
+            for (int64_t at = 0; at < length; at++) {
+                best = source_at(row, at + 2) > source_at(row, best + 2) ? at : best;
+                largest = llabs(source_at(row, at + 2)) > largest ? llabs(source_at(row, at + 2)) : largest;
+            }
+            found[row] = best;
+            for (int64_t at = 0; at < length; at++)
+                values[row * length + at] = llabs(source_at(row, at + 2)) - largest;
+        }
+        const char *name = harness_format("rows of %d %s", (int)length, kiln_dtype_name(dtype));
+        WANT(name, gaps, dtype, KILN_SHAPE(ROWS, length), values);
+        WANT(name, places, KILN_I64, KILN_SHAPE(ROWS), found);
+    }
+}
+
+/* The terms of a distance are written out, and each reads its own element of the same rows. */
+static void the_nearest_of_some_rows(void)
+{
+    enum { LENGTH = 19, FIRST = 3, CENTRES = 9 };
+    kiln_array *x = kiln_slice(source(KILN_F32), KILN_INDEX(KILN_FROM(0), KILN_UNTIL(LENGTH)));
+    kiln_array *centres = kiln_slice(x, KILN_INDEX(KILN_RANGE(FIRST, FIRST + CENTRES)));
+    kiln_array *distances = kiln_sum(kiln_abs(kiln_sub(kiln_expand_dims(x, 1), centres)), KILN_AXIS(2));
+    kiln_array *nearest = kiln_argmin(distances, KILN_AXIS(1));
+    assert_int_equal(kiln_eval(nearest), KILN_OK);
+    test_number *found = numbers(ROWS);
+    for (int64_t row = 0; row < ROWS; row++)
+        for (int64_t centre = 0, least = INT64_MAX; centre < CENTRES; centre++) {
+            int64_t distance = 0;
+            for (int64_t at = 0; at < LENGTH; at++)
+                distance += llabs(source_at(row, at) - source_at(FIRST + centre, at));
+            found[row] = distance < least ? centre : found[row];
+            least = distance < least ? distance : least;
+        }
+    WANT(HERE, nearest, KILN_I64, KILN_SHAPE(ROWS), found);
+}
+
 TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_filter_with_edges), TEST(slices_at_changing_distances),
              TEST(rows_that_share_a_vector), TEST(parts_of_columns), TEST(channels), TEST(a_long_chain),
-             TEST(passes_a_row_apart), TEST(an_array_read_both_ways))
+             TEST(passes_a_row_apart), TEST(an_array_read_both_ways), TEST(short_rows_turned_round),
+             TEST(the_nearest_of_some_rows))
