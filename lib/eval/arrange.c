@@ -34,13 +34,27 @@ static double axis_weight(const kiln_draft *draft, int axis)
     return weight;
 }
 
-/* Outer axes first; within each kind the widest strides first, and `last` after all the others. */
+/* The longest axis along which an array is contiguous that is not so along the lanes, or -1. */
+static int turning_axis(const kiln_draft *draft, int lane_axis)
+{
+    int turning = -1;
+    for (const kiln_draft_step *step = draft->steps; step < draft->steps + draft->count && !draft->inner;
+         step++)
+        for (int a = 0; a < draft->axes && kiln_kind_is_access(step->kind); a++)
+            if (step->stride[a] == 1 && llabs(step->stride[lane_axis]) > 2 &&
+                (turning < 0 || draft->extent[a] > draft->extent[turning]))
+                turning = a;
+    return turning;
+}
+
+/* Outer axes first; within each kind the widest strides first, and `last` after all the others. A
+ * transposition is tiled over the last two, so its other axis comes next to that. */
 static void sort_axes(kiln_draft *draft, int last)
 {
-    int order[KILN_MAX_AXES];
+    int order[KILN_MAX_AXES], turning = turning_axis(draft, last);
     double weight[KILN_MAX_AXES];
     for (int a = 0; a < draft->axes; a++) {
-        weight[a] = a == last ? -1 : axis_weight(draft, a);
+        weight[a] = a == last ? -2 : a == turning ? -1 : axis_weight(draft, a);
         int at = a;
         for (; at > 0; at--) {
             unsigned before = draft->inner >> order[at - 1] & 1, own = draft->inner >> a & 1;
