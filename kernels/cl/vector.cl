@@ -117,6 +117,10 @@ INLINE V FN(load_bytes)(const T *p, u64 mask)
 
 INLINE V FN(load_some)(const T *p, i64 stride, i32 n)
 {
+    if (__builtin_constant_p(stride) && stride == -1) {
+        const V run = FN(load_bytes)(p - (n - 1), BYTE_MASK(n));
+        return FN(mix)(run, run, (UK(n - 1) - RAMP(UT)) & UK(LANES - 1));
+    }
     if (!IS_CLOSE(stride)) return FN(load_loop)(p, stride, n);
     V taken = FN(load_bytes)(p, FN(bytes_of_run)(stride, n, 0));
     UNROLLED for (i32 k = 1; k < stride; k++)
