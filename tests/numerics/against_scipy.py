@@ -245,6 +245,18 @@ class Signal(Case):
             wanted = ndimage.median_filter(x, (1,) * (3 - len(window)) + window, mode=EDGES[edge])
             self.near(call("median_filter", x, window, edge), wanted, dtype, 0)
 
+    def test_median_networks_of_every_proportion(self):
+        x = draw("f4", 12, 40)
+        x[5, 7] = np.nan
+        for window in ((h, w) for h in range(1, 9) for w in range(1, 32 // h + 1)):
+            wanted = ndimage.median_filter(np.nan_to_num(x), window, mode="nearest")
+            widths = [(side // 2, (side - 1) // 2) for side in window]
+            spoilt = np.lib.stride_tricks.sliding_window_view(np.pad(np.isnan(x), widths, "edge"), window).any((2, 3))
+            self.near(call("median_filter", x, window, 1), np.where(spoilt, np.nan, wanted), "f4", 0)
+        for window in ((3, 3), (41,)):
+            wanted = ndimage.median_filter((x > 0).view("u1"), (1, *window)[-2:], mode="constant")
+            np.testing.assert_array_equal(call("median_filter", x > 0, window, 0), wanted == 1)
+
     def test_a_large_median_filter_goes_in_slabs_and_keeps_nan_local(self):
         x = draw("f8", 450, 400)
         self.near(call("median_filter", x, (3, 3), 0), signal.medfilt2d(x), "f8", 0)

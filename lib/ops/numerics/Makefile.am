@@ -12,6 +12,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/matrices.c lib/ops/numerics/matrices.h \
 	lib/ops/numerics/median_filter.c \
 	lib/ops/numerics/moments.c \
+	lib/ops/numerics/network.c lib/ops/numerics/network.h \
 	lib/ops/numerics/norm.c \
 	lib/ops/numerics/pieces.c lib/ops/numerics/pieces.h \
 	lib/ops/numerics/problem.c lib/ops/numerics/problem.h \

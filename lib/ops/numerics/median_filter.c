@@ -2,65 +2,38 @@
  * vectors. The windows of a large one are sorted, a piece at a time; along one axis, neighbours share most of
  * that work. */
 #include "kernel/counting.h"
+#include "ops/numerics/network.h"
 #include "ops/numerics/pieces.h"
-#include "ops/numerics/window.h"
 
 enum {
-    /* The network for this many takes about 300 operations, which still suits one kernel. */
-    MOST_NETWORK_TAPS = 32,
     /* Fewer are sorted sooner than such a network is built. */
-    LEAST_NETWORK_ELEMENTS = 8192,
+    LEAST_NETWORK_ELEMENTS = 1024,
     /* Neighbours that share a sort: this part of the window's length, or as many as leave work for the
        network. */
     GROUP_DIVISOR = 8,
-    LEAST_GROUP = MOST_NETWORK_TAPS / 2,
+    LEAST_GROUP = KILN_MOST_NETWORK_TAPS / 2,
+    /* A signal with fewer elements than this is padded by a copy, and has smaller groups; both keep the graph
+       small. */
+    FEWEST_LAZY_ELEMENTS = 1 << 15,
+    /* So is any for a larger window, whose network would take seconds to compile again for each border. */
+    MOST_LAZY_TAPS = 12,
     /* Elements that a result takes on its way through the groups. */
     GROUP_SCRATCH = 40
 };
 
-/* Floats are filtered as integers in the same order, whose minimum takes a quarter of the work. The mapping
- * is its own inverse. Every NaN becomes the top key, and a window that holds that has it as its median. */
-static kiln_array *with_negatives_reversed(const kiln_array *bits, int64_t top)
+/* Sorts each row, and takes its places from `first` up to `end`, or NaN if it has one. */
+static kiln_array *ranked(const kiln_array *rows, int64_t first, int64_t end)
 {
-    return kiln_where(kiln_less(bits, 0), kiln_bitwise_xor(bits, top), bits);
-}
-
-/* Here and below, `top` is 0 for numbers that were integers from the start. */
-static kiln_array *unless_nan(kiln_array *median, const kiln_array *greatest, int64_t top)
-{
-    return top ? kiln_where(kiln_equal(greatest, top), greatest, median) : median;
-}
-
-/* Batcher's odd-even merge sort. Comparisons that the result does not need are never evaluated. */
-static kiln_array *by_network(const kiln_array *cover, const kiln_window *window, int64_t top)
-{
-    kiln_array *wire[MOST_NETWORK_TAPS] = {0};
-    int count = (int)kiln_window_taps(window);
-    for (int i = 0; i < count; i++)
-        wire[i] = kiln_window_tap(cover, window, i);
-    for (int run = 1; run < count; run *= 2)
-        for (int gap = run; gap > 0; gap /= 2)
-            for (int low = gap % run; low + gap < count; low++) {
-                int high = low + gap;
-                if ((low - gap % run) / gap % 2 != 0 || low / (2 * run) != high / (2 * run))
-                    continue;
-                kiln_array *least = kiln_minimum(wire[low], wire[high]);
-                wire[high] = kiln_maximum(wire[low], wire[high]);
-                wire[low] = least;
-            }
-    return unless_nan(wire[count / 2], wire[count - 1], top);
-}
-
-/* Sorts each row, and takes its places from `first` up to `end`. */
-static kiln_array *ranked(const kiln_array *rows, int64_t first, int64_t end, int64_t top)
-{
-    kiln_array *sorted = kiln_sort(rows, -1, KILN_ASCENDING);
-    return unless_nan(kiln_range_along(sorted, -1, first, end),
-                      kiln_slice(sorted, KILN_INDEX(KILN_ELLIPSIS, KILN_FROM(-1))), top);
+    kiln_array *sorted = kiln_sort(rows, -1, KILN_ASCENDING),
+               *places = kiln_range_along(sorted, -1, first, end);
+    if (!sorted || !kiln_dtype_is(kiln_dtype_of(sorted), KILN_CLASS_FLOAT))
+        return places;
+    kiln_array *last = kiln_slice(sorted, KILN_INDEX(KILN_ELLIPSIS, KILN_FROM(-1)));
+    return kiln_where(kiln_isnan(last), last, places);
 }
 
 /* The cover has one axis of batch. */
-static kiln_array *by_sorting(const kiln_array *cover, const kiln_window *window, int64_t top)
+static kiln_array *by_sorting(const kiln_array *cover, const kiln_window *window)
 {
     kiln_array *windows = kiln_window_unfold("median_filter", cover, window);
     for (int i = 0; i < window->rank; i++)
@@ -68,7 +41,7 @@ static kiln_array *by_sorting(const kiln_array *cover, const kiln_window *window
     int64_t taps = kiln_window_taps(window);
     kiln_shape shape = kiln_shape_leading(kiln_shape_of(windows), window->rank);
     kiln_array *rows = kiln_reshape(kiln_contiguous(windows), kiln_shape_with(shape, taps));
-    return kiln_reshape(ranked(rows, taps / 2, taps / 2 + 1, top), shape);
+    return kiln_reshape(ranked(rows, taps / 2, taps / 2 + 1), shape);
 }
 
 /* Of each row, `count` runs of `length` that start a group apart, from `first` on: (rows, count, length). */
@@ -86,34 +59,41 @@ static kiln_array *runs_of(const kiln_array *rows, int64_t first, int64_t length
 /* The medians of the windows that lie within each row. A group of g windows has all but g - 1 elements of
  * each in common, and only the middle g of those can be a median. With them in the place of the common part,
  * the group is a row for the same filter with 2 g - 1 taps. */
-static kiln_array *by_groups(const kiln_array *rows, int64_t taps, int64_t top)
+static kiln_array *by_groups(const kiln_array *rows, int64_t taps)
 {
     if (!rows)
         return NULL;
     kiln_window window = kiln_window_of_rank(1, KILN_PAD_ZERO);
     window.taps[0] = taps;
     window.count[0] = kiln_length(rows, 1) - taps + 1;
-    if (taps <= MOST_NETWORK_TAPS)
-        return kiln_stored(kiln_size(rows) < LEAST_NETWORK_ELEMENTS ? by_sorting(rows, &window, top)
-                                                                    : by_network(rows, &window, top));
-    int64_t height = kiln_length(rows, 0), group = kiln_larger(taps / GROUP_DIVISOR, LEAST_GROUP);
+    if (taps <= KILN_MOST_NETWORK_TAPS)
+        return kiln_stored(kiln_size(rows) < LEAST_NETWORK_ELEMENTS ? by_sorting(rows, &window)
+                                                                    : kiln_median_by_network(rows, &window));
+    int64_t height = kiln_length(rows, 0),
+            group = kiln_larger(taps / GROUP_DIVISOR,
+                                LEAST_GROUP / (kiln_size(rows) < FEWEST_LAZY_ELEMENTS ? 2 : 1));
     int64_t count = kiln_divide_up(window.count[0], group);
     kiln_scope *scope = kiln_scope_open();
     rows = kiln_stored(kiln_range_along(rows, 1, 0, count * group + taps - 1));
-    const kiln_array *parts[] = {runs_of(rows, 0, group - 1, count, group),
-                                 ranked(runs_of(rows, group - 1, taps - group + 1, count, group),
-                                        taps / 2 - group + 1, taps / 2 + 1, top),
-                                 runs_of(rows, taps, group - 1, count, group)};
+    const kiln_array *parts[] = {
+        runs_of(rows, 0, group - 1, count, group),
+        ranked(runs_of(rows, group - 1, taps - group + 1, count, group), taps / 2 - group + 1, taps / 2 + 1),
+        runs_of(rows, taps, group - 1, count, group)};
     kiln_array *shorter = kiln_scope_return(scope, kiln_contiguous(kiln_concatenate(3, parts, -1)));
     kiln_array *medians =
-        by_groups(kiln_reshape(shorter, KILN_SHAPE(height * count, 3 * group - 2)), 2 * group - 1, top);
+        by_groups(kiln_reshape(shorter, KILN_SHAPE(height * count, 3 * group - 2)), 2 * group - 1);
     return kiln_range_along(kiln_reshape(medians, KILN_SHAPE(height, count * group)), 1, 0, window.count[0]);
+}
+
+static const kiln_array *comparable(const kiln_array *array)
+{
+    kiln_dtype dtype = kiln_dtype_of(array);
+    return kiln_as_type(array, dtype == KILN_BOOL ? KILN_U8 : kiln_dtype_working(dtype));
 }
 
 typedef struct filtering {
     const kiln_window *window;
     const kiln_array *cover, *result; /* with their batch as one axis */
-    int64_t top;
 } filtering;
 
 static kiln_status filter_piece(void *context, const kiln_box *box)
@@ -125,20 +105,18 @@ static kiln_status filter_piece(void *context, const kiln_box *box)
         window.count[i] = box->shape.size[1 + i];
         reach.shape.size[1 + i] += window.taps[i] - 1;
     }
-    kiln_array *part = kiln_box_of(f->cover, &reach);
-    return kiln_fill(kiln_box_of(f->result, box), window.rank == 1 ? by_groups(part, window.taps[0], f->top)
-                                                                   : by_sorting(part, &window, f->top));
+    const kiln_array *part = comparable(kiln_box_of(f->cover, &reach));
+    return kiln_fill(kiln_box_of(f->result, box),
+                     window.rank == 1 ? by_groups(part, window.taps[0]) : by_sorting(part, &window));
 }
 
-static kiln_array *medians(const kiln_array *cover, const kiln_window *window, kiln_shape shape, int64_t top)
+static kiln_array *in_pieces(const kiln_array *cover, const kiln_window *window, kiln_shape shape)
 {
     int64_t taps = kiln_window_taps(window);
-    if (taps <= MOST_NETWORK_TAPS)
-        return by_network(cover, window, top);
     kiln_shape batch = kiln_shape_leading(shape, window->rank);
     kiln_array *result = kiln_blank_beside(cover, kiln_dtype_of(cover), shape);
     filtering f = {window, kiln_batch_as_one_axis(cover, batch, window->rank),
-                   kiln_batch_as_one_axis(result, batch, window->rank), top};
+                   kiln_batch_as_one_axis(result, batch, window->rank)};
     if (!f.cover || !f.result)
         return NULL;
     double elements = window->rank == 1 ? GROUP_SCRATCH : 2 * (double)taps;
@@ -152,15 +130,13 @@ static kiln_array *medians(const kiln_array *cover, const kiln_window *window, k
 static kiln_array *filter(const kiln_array *array, const kiln_window *window)
 {
     kiln_dtype dtype = kiln_dtype_of(array);
-    if (!kiln_dtype_is(dtype, KILN_CLASS_FLOAT))
-        return medians(kiln_contiguous(kiln_window_cover(array, window)), window, kiln_shape_of(array), 0);
-    kiln_dtype whole = dtype == KILN_F16 ? KILN_I16 : dtype == KILN_F32 ? KILN_I32 : KILN_I64;
-    int64_t top = (int64_t)kiln_dtypes[whole].highest;
-    kiln_array *cover = kiln_window_cover(array, window);
-    kiln_array *keys =
-        kiln_where(kiln_isnan(cover), top, with_negatives_reversed(kiln_bitcast(cover, whole), top));
-    keys = medians(kiln_stored(keys), window, kiln_shape_of(array), top);
-    return kiln_bitcast(with_negatives_reversed(keys, top), dtype);
+    if (kiln_window_taps(window) > KILN_MOST_NETWORK_TAPS)
+        return in_pieces(kiln_contiguous(kiln_window_cover(array, window)), window, kiln_shape_of(array));
+    const kiln_array *numbers = comparable(array);
+    kiln_array *cover = kiln_size(array) < FEWEST_LAZY_ELEMENTS || kiln_window_taps(window) > MOST_LAZY_TAPS
+                            ? kiln_as_one_operand(kiln_window_stored_cover(numbers, window))
+                            : kiln_window_cover(numbers, window);
+    return kiln_cast(kiln_median_by_network(cover, window), dtype);
 }
 
 kiln_array *kiln_median_filter(const kiln_array *array, kiln_shape window, kiln_pad_mode edge)

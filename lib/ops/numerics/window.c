@@ -94,12 +94,9 @@ kiln_array *kiln_as_one_operand(const kiln_array *array)
                 : NULL;
 }
 
-kiln_array *kiln_window_tap(const kiln_array *cover, const kiln_window *window, int64_t tap)
+kiln_node *kiln_window_tap(kiln_node *cover, const kiln_window *window, int64_t tap)
 {
-    kiln_node *node = kiln_handle_node("slice", cover);
-    if (!node)
-        return NULL;
-    kiln_shape shape = node->shape;
+    kiln_shape shape = cover->shape;
     kiln_view view = kiln_view_identity();
     for (int i = window->rank - 1, axis = shape.rank - 1; i >= 0; i--, axis--) {
         view.start[axis] = tap % window->taps[i] * window->dilation[i];
@@ -107,7 +104,7 @@ kiln_array *kiln_window_tap(const kiln_array *cover, const kiln_window *window, 
         shape.size[axis] = window->count[i];
         tap /= window->taps[i];
     }
-    return kiln_result(kiln_node_view(node, &shape, &view));
+    return kiln_node_view(kiln_node_retain(cover), &shape, &view);
 }
 
 kiln_array *kiln_window_unfold(const char *operation, const kiln_array *cover, const kiln_window *window)

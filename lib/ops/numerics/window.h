@@ -35,8 +35,9 @@ kiln_array *kiln_window_stored_cover(const kiln_array *array, const kiln_window 
  * slices of a stored array would each be an operand of their own. */
 kiln_array *kiln_as_one_operand(const kiln_array *array);
 
-/* One tap of every window, by its row-major number: a view of the shape (..., count...). */
-kiln_array *kiln_window_tap(const kiln_array *cover, const kiln_window *window, int64_t tap);
+/* One tap of every window, by its row-major number: a view of the shape (..., count...). It borrows the node.
+ */
+kiln_node *kiln_window_tap(kiln_node *cover, const kiln_window *window, int64_t tap);
 
 /* Every tap of every window: a view of the shape (..., taps..., count...), which must have a possible rank.
  */
