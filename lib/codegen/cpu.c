@@ -160,6 +160,28 @@ static void emit_across(kiln_emitter *e)
     kiln_emit_close(e);
 }
 
+/* Sweeps the last inner axis several rows at a time, in their usual order for each vector of columns. */
+static void emit_deep_runs(kiln_emitter *e)
+{
+    int last = e->kernel->axes - 1, a = e->kernel->outer - 1, deep = e->kernel->deep;
+    e->bound |= 1U << last;
+    kiln_emit_open(e, "for (idx row = 0, rows = %s; row < rows; row += %d)", kiln_emit_extent(e, last).text,
+                   deep);
+    kiln_emit_line(e, "const idx stop = row + %d <= rows ? end : begin;", deep);
+    kiln_emit_line(e, "idx i%d = begin, turn = 0;", a);
+    kiln_emit_open(e, "for (; i%d + LANES <= stop; i%d += LANES, turn++)", a, a);
+    kiln_emit_open(e, "UNROLLED for (i32 down = 0; down < %d; down++)", deep);
+    kiln_emit_line(e, "const idx i%d = row + down;", last);
+    emit_vector(e, 1, KILN_FILL_ALL, false, "turn");
+    kiln_emit_close(e);
+    kiln_emit_open(e, "for (; i%d < end; i%d += LANES, turn++)", a, a);
+    kiln_emit_line(e, "const i32 n = (i32)LEAST(end - i%d, LANES);", a);
+    kiln_emit_open(e, "for (idx i%d = row; i%d < LEAST(row + %d, rows); i%d++)", last, last, deep, last);
+    emit_vector(e, 1, KILN_FILL_EITHER, false, "turn");
+    kiln_emit_close(e);
+    kiln_emit_close(e);
+}
+
 static void emit_columns(kiln_emitter *e)
 {
     unsigned bound = e->bound;
@@ -171,9 +193,13 @@ static void emit_columns(kiln_emitter *e)
         e->bound = bound;
     }
     kiln_fold_begin(e, 1, KILN_MAX_TILE_COLUMNS / e->kernel->lanes, "(end - begin + LANES - 1) / LANES");
-    kiln_emit_open_inner(e, 1, e->kernel->axes);
-    emit_run(e, 1, "begin", "end", "turn");
-    kiln_emit_close_inner(e, e->kernel->axes);
+    int looped = e->kernel->axes - (e->kernel->deep > 1);
+    kiln_emit_open_inner(e, 1, looped);
+    if (e->kernel->deep > 1)
+        emit_deep_runs(e);
+    else
+        emit_run(e, 1, "begin", "end", "turn");
+    kiln_emit_close_inner(e, looped);
     open_vectors(e);
     kiln_fold_end(e, 1, "turn");
     kiln_emit_outer(e);

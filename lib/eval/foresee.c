@@ -91,7 +91,7 @@ static int64_t distance_ahead(const kiln_sketch *sketch, const kiln_job *job, co
     if (row <= 0 || (!columns && row * size > REACH_BYTES) || is_foreseen(sketch, job) ||
         !is_large(&sketch->draft, step) || follows_another(&sketch->draft, step, row))
         return 0;
-    return row * kiln_divide_up(run, columns ? run_length(sketch, job) : row);
+    return row * kiln_larger(kernel->deep, kiln_divide_up(run, columns ? run_length(sketch, job) : row));
 }
 
 int64_t kiln_distance_ahead(const kiln_sketch *sketch, const kiln_job *job, int s)

@@ -163,6 +163,18 @@ static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *ker
     return (uint8_t)abreast;
 }
 
+/* A cheap sweep of columns spends most of its time on loading and storing its totals, unless each visit folds
+ * several rows. Not so if something is computed once for a row, or a search would wait for itself. */
+static uint8_t rows_deep(const kiln_sketch *sketch, const kiln_kernel *kernel)
+{
+    enum { ROWS = 4, MOST_CYCLES = 16 };
+    bool cheap = kernel->layout == KILN_LAYOUT_COLUMNS && kernel->abreast == 1 && !sketch->jammed &&
+                 kiln_innermost_cycles(sketch) <= MOST_CYCLES;
+    for (const kiln_step *step = kernel->steps; cheap && step < kernel->steps + kernel->step_count; step++)
+        cheap = step->kind != KILN_STEP_SEARCH && (!step->inner || step->varying || !step->inputs);
+    return cheap ? ROWS : 1;
+}
+
 void kiln_cpu_groups(const kiln_sketch *sketch, kiln_job *job)
 {
     const kiln_kernel *kernel = job->kernel;
@@ -191,6 +203,7 @@ void kiln_cpu_groups(const kiln_sketch *sketch, kiln_job *job)
     tasks = lines / rows * kiln_divide_up(rows, height) * kiln_divide_up(columns, width);
     job->groups = (uint64_t)(groups < tasks ? groups : tasks);
     job->kernel->abreast = vectors_abreast(sketch, kernel);
+    job->kernel->deep = rows_deep(sketch, kernel);
     job->words[kiln_kernel_word(kernel, KILN_WORD_TILE_ROWS)] = (uint64_t)height;
     job->words[kiln_kernel_word(kernel, KILN_WORD_TILE_COLUMNS)] = (uint64_t)width;
     job->words[kiln_kernel_word(kernel, KILN_WORD_STREAM)] = should_stream(sketch);

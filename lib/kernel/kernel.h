@@ -123,14 +123,15 @@ typedef struct kiln_kernel {
     uint8_t buffer_count, passes;
     uint8_t layout, lanes, accumulators;
     uint8_t part_axis;
-    uint8_t sweeps;  /* GPU: if not 0, a thread meets at most this many vectors in a pass */
-    bool ragged;     /* see KILN_WORD_LAST_PART */
-    bool wide;       /* GPU: addresses need 64 bits */
-    bool striped;    /* GPU: a thread's lanes lie apart, and neighbouring threads together */
-    bool whole;      /* GPU, with `sweeps`: rows are whole vectors */
-    bool tiled;      /* GPU: a group covers a tile of the last two outer axes */
-    bool mirrored;   /* CPU: the last two outer axes are equal, and an array is read both ways round */
-    bool staggered;  /* CPU: the passes may run together, each a row behind the one before */
+    uint8_t sweeps; /* GPU: if not 0, a thread meets at most this many vectors in a pass */
+    bool ragged;    /* see KILN_WORD_LAST_PART */
+    bool wide;      /* GPU: addresses need 64 bits */
+    bool striped;   /* GPU: a thread's lanes lie apart, and neighbouring threads together */
+    bool whole;     /* GPU, with `sweeps`: rows are whole vectors */
+    bool tiled;     /* GPU: a group covers a tile of the last two outer axes */
+    bool mirrored;  /* CPU: the last two outer axes are equal, and an array is read both ways round */
+    bool staggered; /* CPU: the passes may run together, each a row behind the one before */
+    uint8_t deep;   /* CPU, KILN_LAYOUT_COLUMNS: rows that a vector folds while its totals are in registers */
     uint8_t abreast; /* CPU: vectors that take each step together, so that none waits for itself */
     kiln_step steps[];
 } kiln_kernel;
