@@ -29,6 +29,22 @@ FUNCTION V take_step(walker *state, V value, bool head, bool exclusive)
     return exclusive ? before : combine(state->carry, state->running);
 }
 
+/* The same for consecutive elements with no head, in loops that test nothing. */
+FUNCTION void take_run(walker *state, GLOBAL const V *input, GLOBAL V *output, i64 count, bool exclusive, bool writes)
+{
+    walker own = *state;
+    if (!writes)
+        for (i64 i = 0; i < count; i++)
+            take_step(&own, input[i], false, false);
+    else if (exclusive)
+        for (i64 i = 0; i < count; i++)
+            output[i] = take_step(&own, input[i], false, true);
+    else
+        for (i64 i = 0; i < count; i++)
+            output[i] = take_step(&own, input[i], false, false);
+    *state = own;
+}
+
 KERNEL(THREADS, 1)
 scan_walk(GLOBAL const V *input, i64 input_offset, GLOBAL V *output, GLOBAL const u8 *heads, i64 heads_offset,
           GLOBAL V *totals, GLOBAL u8 *total_heads, i64 outer, i64 length, i64 inner, i64 chunk_length,
@@ -64,6 +80,12 @@ scan_walk(GLOBAL const V *input, i64 input_offset, GLOBAL V *output, GLOBAL cons
                 if (!only_totals)
                     output[at + b * inner + c] = result;
             }
+        }
+        if (COLUMNS == 1 && BATCH == 1 && !KEYED && inner == 1) {
+            i64 count = (FOLD ? LESSER(steps, step + FOLD) : steps) - step - 1;
+            take_run(&state[0], input + at + 1, output + at + 1, count, exclusive != 0, !only_totals);
+            step += count;
+            at += count;
         }
 #if FOLD
         if ((step + BATCH) % FOLD == 0)

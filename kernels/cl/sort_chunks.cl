@@ -1,5 +1,12 @@
 /* Sorting for a CPU: each group is one work-item, which takes one part of a row, or several short rows. */
 
+/* A processor follows a few streams of stores by itself, but not one for each digit. */
+#if defined __clang__ && (defined __x86_64__ || defined __aarch64__) && !CUDA
+#define FETCH_NEXT_LINE(p) __builtin_prefetch((const void *)((size_t)(p) + 64), 1)
+#else
+#define FETCH_NEXT_LINE(p)
+#endif
+
 /* counts[row][digit][part] becomes how many keys of the part have the digit. */
 KERNEL(1, 1) count_digits(PASS_PARAMETERS)
 {
@@ -28,6 +35,7 @@ KERNEL(1, 1) move_keys(PASS_PARAMETERS)
         U key = keys[i];
         i64 at = start + place[digit_of(key, map, (u32)shift)]++;
         sorted[at] = key;
+        FETCH_NEXT_LINE(sorted + at);
         if (ORDERED)
             put_position(new_order, at, shift == 0 ? (u32)i : order[start + i], last != 0);
     }

@@ -283,19 +283,12 @@ INLINE V FN(load_staged)(const V *row, i64 column)
 /* Writes the chosen lanes, and nothing past them, and returns their number. */
 INLINE i32 FN(pack)(GLOBAL T *p, TRUTH chosen, V v)
 {
-#if defined(HAS_BYTE_MASKS) && WIDTH * LANES == 512
-    typedef long long longs __attribute__((vector_size(64)));
+#if defined(HAS_INSTRUCTIONS) && defined(__AVX512DQ__) && WIDTH * LANES == 512 && WIDTH >= 32
     typedef int ints __attribute__((vector_size(64)));
-#if WIDTH == 32
-    u32 bits = __builtin_ia32_cvtd2mask512((ints)chosen);
-    v = (V)__builtin_ia32_compresssi512_mask((ints)v, (ints)v, bits);
-#else
-    u32 bits = __builtin_ia32_cvtq2mask512((longs)chosen);
-    v = (V)__builtin_ia32_compressdi512_mask((longs)v, (longs)v, bits);
-#endif
-    i32 n = __builtin_popcount(bits);
-    __builtin_ia32_storedquqi512_mask((void *)p, (native_bytes)v, n ? BYTE_MASK(n) : 0);
-    return n;
+    const u16 bits = __builtin_ia32_cvtd2mask512((ints)chosen);
+    const i32 words = __builtin_popcount(bits);
+    __builtin_ia32_storedqusi512_mask((void *)(u64)p, __builtin_ia32_compresssi512_mask((ints)v, (ints)v, bits), (1u << words) - 1);
+    return words / (WIDTH / 32);
 #elif defined(HAS_WORD_MASKS) && WIDTH * LANES == 256 && WIDTH >= 32
     /* For each set of four words, the numbers of those chosen: a digit each, the first lowest. */
     static const u16 orders[] = {0, 0, 1, 0x10, 2, 0x20, 0x21, 0x210, 3, 0x30, 0x31, 0x310, 0x32, 0x320, 0x321, 0x3210};
