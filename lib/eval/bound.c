@@ -143,6 +143,19 @@ static __attribute__((noinline)) kiln_array *noticed_handle(kiln_node *node)
     return kiln_handle_unscoped(node);
 }
 
+/* Most values of a short formula are too light to matter to a loop. */
+KILN_INLINE kiln_array *own_handle(kiln_node *node)
+{
+    if (kiln_node_is_stored(node))
+        return kiln_handle_unlisted(node);
+    kiln_burden burden = {.nodes = KILN_BURDEN_GET(&node->burden, nodes),
+                          .heaviest = KILN_BURDEN_GET(&node->burden, heaviest)};
+    if (burden.nodes > KILN_ROSTER_FEW_NODES || kiln_node_is_summary(node, &burden))
+        return noticed_handle(node);
+    kiln_loop_follow(node);
+    return kiln_handle_unlisted(node);
+}
+
 KILN_INLINE kiln_node *bounded(kiln_node *node)
 {
     if (!node || kiln_node_is_stored(node))
@@ -164,13 +177,13 @@ kiln_node *kiln_eval_bounded(kiln_node *node)
 kiln_array *kiln_result(kiln_node *node)
 {
     node = bounded(node);
-    return node && !kiln_scope_is_open() ? noticed_handle(node) : kiln_handle_new(node);
+    return node && !kiln_scope_is_open() ? own_handle(node) : kiln_handle_new(node);
 }
 
 kiln_array *kiln_retain(const kiln_array *array)
 {
     kiln_node *node = kiln_handle_node("retain", array);
-    return node ? noticed_handle(node) : NULL;
+    return node ? own_handle(node) : NULL;
 }
 
 static __attribute__((noinline)) kiln_array *claim(kiln_array *array)

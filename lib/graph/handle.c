@@ -54,29 +54,34 @@ KILN_INLINE void leave(kiln_array *array)
         array->next->link = array->link;
 }
 
-/* A value of a few nodes costs less to compute again than to keep track of. One that reads borrowed memory
- * must be left alone: another thread may have it by now, and be ending the loan. */
+/* A value that reads borrowed memory must be left alone: another thread may have it by now, and be ending the
+ * loan. */
 KILN_INLINE void enlist(kiln_array *array)
 {
-    enum { FEW_NODES = 16 };
     if (!array->node || kiln_node_is_stored(array->node))
         return;
     kiln_burden burden = kiln_burden_read(&array->node->burden);
     bool summary = kiln_node_is_summary(array->node, &burden);
-    if ((burden.nodes > FEW_NODES || summary) && !(burden.traits & KILN_BURDEN_BORROWS))
+    if ((burden.nodes > KILN_ROSTER_FEW_NODES || summary) && !(burden.traits & KILN_BURDEN_BORROWS))
         array->listing = kiln_roster_add(array->node, summary);
+}
+
+KILN_INLINE kiln_array *blank_handle(kiln_node *node)
+{
+    kiln_array *array = kiln_block_take(KILN_BLOCK_HANDLE, sizeof *array);
+    if (array)
+        *array = (kiln_array){.node = node};
+    else
+        kiln_node_release(node);
+    return array;
 }
 
 KILN_INLINE kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
 {
-    kiln_array *array = kiln_block_take(KILN_BLOCK_HANDLE, sizeof *array);
-    if (!array) {
-        kiln_node_release(node);
-        return NULL;
-    }
-    *array = (kiln_array){.node = node};
-    enter(array, scope);
-    if (!scope)
+    kiln_array *array = blank_handle(node);
+    if (array && scope)
+        enter(array, scope);
+    else if (array)
         enlist(array);
     return array;
 }
@@ -89,6 +94,11 @@ bool kiln_scope_is_open(void)
 kiln_array *kiln_handle_unscoped(kiln_node *node)
 {
     return handle_in(NULL, node);
+}
+
+kiln_array *kiln_handle_unlisted(kiln_node *node)
+{
+    return blank_handle(node);
 }
 
 kiln_array *kiln_handle_new(kiln_node *node)
@@ -156,15 +166,26 @@ kiln_status kiln_handle_assign(kiln_array **variable, kiln_node *node)
     return KILN_OK;
 }
 
-void kiln_release(kiln_array *array)
+static __attribute__((noinline)) void release_any(kiln_array *array)
 {
-    if (!array)
-        return;
     clear(array);
     if (array->scope && !is_open_here(array->scope))
         return; /* its scope's thread frees the empty handle */
     leave(array);
     kiln_block_give(KILN_BLOCK_HANDLE, array);
+}
+
+void kiln_release(kiln_array *array)
+{
+    if (!array)
+        return;
+    if (array->scope || array->variable || array->listing.roster || array->failed != KILN_OK) {
+        release_any(array);
+        return;
+    }
+    kiln_node *node = array->node;
+    kiln_block_give(KILN_BLOCK_HANDLE, array);
+    kiln_node_release(node);
 }
 
 kiln_array *kiln_share(const kiln_array *array)

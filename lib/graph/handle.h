@@ -47,6 +47,9 @@ kiln_array *kiln_handle_new(kiln_node *node);
 /* A handle that the program owns. Consumes the node, which is not NULL. */
 kiln_array *kiln_handle_unscoped(kiln_node *node);
 
+/* The same for a value that no roster would list. */
+kiln_array *kiln_handle_unlisted(kiln_node *node);
+
 bool kiln_scope_is_open(void);
 
 /* kiln_claim, for a handle that a scope owns. */

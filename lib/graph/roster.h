@@ -8,6 +8,9 @@
 
 #define KILN_ROSTER_LENGTH 30
 
+/* A value of no more nodes, unless it is a summary, costs less to compute again than to keep track of. */
+#define KILN_ROSTER_FEW_NODES 16
+
 /* Which roster lists a value, counted from 1, and where. */
 typedef struct kiln_listing {
     uint8_t roster, slot;
