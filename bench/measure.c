@@ -21,6 +21,7 @@ static const double HEATING_SECONDS = 0.3;
 
 enum {
     FEWEST_SAMPLES = 3, /* the fewest that have a median */
+    LEARNING_RUNS = 4,  /* the first runs may each need new kernels, whose compilation is no warming up */
     MOST_SAMPLES = 1 << 14,
     DIGEST_BLOCKS = 64,  /* enough that a result in the wrong order has other sums */
     SAMPLE_STRIDE = 7919 /* a prime, so that the samples fall in different columns */
@@ -76,7 +77,7 @@ static bool is_compiling(void)
 static kiln_status warm_up(job *job, double seconds, timing *last)
 {
     double start = seconds_now(), changed = start, patience = is_to_interpret() ? 0 : HEATING_SECONDS;
-    for (;;) {
+    for (int runs = 0;; runs++) {
         kiln_counters before = kiln_get_counters();
         double began = seconds_now();
         kiln_status status = evaluate(job, 1);
@@ -88,6 +89,8 @@ static kiln_status warm_up(job *job, double seconds, timing *last)
                          .bytes_stored = after.bytes_stored - before.bytes_stored};
         if (last->interpreted && is_compiling())
             changed = ended;
+        if (after.kernels != before.kernels && runs < LEARNING_RUNS)
+            start = ended;
         bool settled = !last->interpreted || ended - changed >= patience;
         if (status != KILN_OK || (settled && ended - start >= seconds))
             return status;
