@@ -145,7 +145,7 @@ static kiln_status multiply(kiln_gemm_job *job, kiln_node *a, kiln_node *b, cons
     return status;
 }
 
-kiln_status kiln_gemm(kiln_node *a, kiln_node *b, const kiln_shape *shape, kiln_node **result)
+static kiln_gemm_job job_for(const kiln_node *a, const kiln_shape *shape)
 {
     kiln_gemm_job job = {.dtype = a->dtype,
                          .element_bytes = kiln_dtypes[a->dtype].size,
@@ -155,6 +155,12 @@ kiln_status kiln_gemm(kiln_node *a, kiln_node *b, const kiln_shape *shape, kiln_
                          .batches = 1};
     for (int axis = 0; axis < shape->rank - 2; axis++)
         job.batches *= shape->size[axis];
+    return job;
+}
+
+kiln_status kiln_gemm(kiln_node *a, kiln_node *b, const kiln_shape *shape, kiln_node **result)
+{
+    kiln_gemm_job job = job_for(a, shape);
     *result = NULL;
     if (!suits_library(a->device, &job))
         return KILN_OK;
@@ -162,6 +168,23 @@ kiln_status kiln_gemm(kiln_node *a, kiln_node *b, const kiln_shape *shape, kiln_
     kiln_status status = require_library(a->device);
     if (status == KILN_OK)
         status = multiply(&job, a, b, shape, result);
+    return settle(saved, status) == KILN_ERROR_UNSUPPORTED ? KILN_OK : status;
+}
+
+kiln_status kiln_gemm_of_rows(kiln_node *target, kiln_node *a, kiln_node *b, const int64_t *row_starts,
+                              bool *done)
+{
+    kiln_gemm_job job = job_for(a, &target->shape);
+    *done = false;
+    if (!suits_library(a->device, &job) || !describe(a, &job.a) || !describe(target, &job.result))
+        return KILN_OK;
+    job.b = (kiln_matrices){
+        .memory = b->storage.buffer->memory, .offset = b->storage.offset, .row_starts = row_starts};
+    kiln_failure saved = kiln_failure_set_aside();
+    kiln_status status = require_library(a->device);
+    if (status == KILN_OK)
+        status = run_batches(&job, (kiln_node *[]){a, b, target});
+    *done = status == KILN_OK;
     return settle(saved, status) == KILN_ERROR_UNSUPPORTED ? KILN_OK : status;
 }
 

@@ -1,8 +1,8 @@
 /* The convolution of neural networks and its gradients. The windows at a few positions at a time are laid out
  * as a matrix, so that the work is done by matrix products. */
 #include "kernel/counting.h"
+#include "ops/numerics/layer_in_place.h"
 #include "ops/numerics/pieces.h"
-#include "ops/numerics/window.h"
 
 #include <inttypes.h>
 
@@ -129,11 +129,17 @@ static kiln_array *over_windows(const layer *l, const kiln_array *input, const k
     int64_t filters = kiln_length(outputs, 1);
     kiln_dtype working = kiln_dtype_working(l->dtype);
     sweep s = {.depth = kiln_length(input, 1) * kiln_window_taps(&l->window)};
+    s.weights = kiln_reshape(kiln_contiguous(kiln_cast(weights, working)), KILN_SHAPE(filters, s.depth));
+    bool done = false;
+    if (!s.weights ||
+        (work == respond && kiln_layer_in_place(input, s.weights, &l->window, outputs, &done) != KILN_OK))
+        return NULL;
+    if (done)
+        return s.weights;
     kiln_array *cover = kiln_window_stored_cover(input, &l->window);
     s.windows = kiln_move_axis(kiln_window_unfold(l->operation, cover, &l->window), 0, 1 + l->window.rank);
     s.outputs = kiln_swap_axes(outputs, 0, 1);
-    s.weights = kiln_reshape(kiln_contiguous(kiln_cast(weights, working)), KILN_SHAPE(filters, s.depth));
-    if (!s.windows || !s.outputs || !s.weights)
+    if (!s.windows || !s.outputs)
         return NULL;
     kiln_pieces pieces = {
         .device = kiln_device_of(input),
@@ -163,8 +169,12 @@ kiln_array *kiln_conv_layer_weight_gradient(const kiln_array *gradient, const ki
         describe(&l, kiln_shape_of(input), weight_shape, gradient, &options) != KILN_OK)
         return NULL;
     kiln_scope *scope = kiln_scope_open();
-    kiln_array *sum =
-        over_windows(&l, input, gradient, kiln_full_beside(input, 0, l.dtype, weight_shape), credit_weights);
+    kiln_array *sum = NULL;
+    if (kiln_layer_credit_in_place(input, gradient, &l.window, kiln_dtype_working(l.dtype), &sum) ==
+            KILN_OK &&
+        !sum)
+        sum = over_windows(&l, input, gradient, kiln_full_beside(input, 0, l.dtype, weight_shape),
+                           credit_weights);
     return kiln_scope_return(scope, kiln_cast(kiln_reshape(sum, weight_shape), l.dtype));
 }
 
