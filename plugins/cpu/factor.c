@@ -34,32 +34,35 @@ typedef void fortran_routine();
 #define LETTER ((size_t)1)
 
 static fortran_routine *routines[KILN_FACTOR_ROUTINES][KILN_BLAS_TYPES];
+static fortran_routine *vector_solvers[KILN_BLAS_TYPES];
 static bool complete;
 
 /* The stages of syevd, for the two real types. */
 enum { TRIDIAGONALISE, DIVIDE, REFLECT, STAGES };
 static fortran_routine *stages[STAGES][2];
 
+static fortran_routine *find(int type, const char *stem)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%c%s_", "sdcz"[type], stem);
+    fortran_routine *routine = (fortran_routine *)kiln_openblas_symbol(name);
+    complete &= routine != NULL;
+    return routine;
+}
+
 static void find_routines(void)
 {
     complete = kiln_openblas_load(kiln_cpu.host) != NULL;
-    for (int routine = 0; routine < KILN_FACTOR_ROUTINES; routine++)
-        for (int type = 0; type < KILN_BLAS_TYPES; type++) {
-            char name[16];
-            /* The divide-and-conquer SVD gives the same results several times as fast. */
-            snprintf(name, sizeof name, "%c%s_", "sdcz"[type],
-                     routine == KILN_GESVD
-                         ? "gesdd"
-                         : kiln_factor_name((kiln_factor_routine)routine, (kiln_dtype)(KILN_F32 + type)));
-            routines[routine][type] = (fortran_routine *)kiln_openblas_symbol(name);
-            complete &= routines[routine][type] != NULL;
-        }
-    static const char *const names[STAGES][2] = {
-        {"ssytrd_", "dsytrd_"}, {"sstedc_", "dstedc_"}, {"sormtr_", "dormtr_"}};
-    for (int stage = 0; stage < STAGES; stage++)
-        for (int type = 0; type < 2; type++)
-            complete &=
-                (stages[stage][type] = (fortran_routine *)kiln_openblas_symbol(names[stage][type])) != NULL;
+    for (int type = 0; type < KILN_BLAS_TYPES; type++) {
+        /* The divide-and-conquer SVD gives the same results several times as fast. */
+        for (kiln_factor_routine routine = 0; routine < KILN_FACTOR_ROUTINES; routine++)
+            routines[routine][type] =
+                find(type, routine == KILN_GESVD ? "gesdd"
+                                                 : kiln_factor_name(routine, (kiln_dtype)(KILN_F32 + type)));
+        vector_solvers[type] = find(type, "trsv");
+        for (int stage = 0; stage < STAGES && type < 2; stage++)
+            stages[stage][type] = find(type, (const char *[]){"sytrd", "stedc", "ormtr"}[stage]);
+    }
 }
 
 kiln_status kiln_cpu_factor_library(void *device KILN_CPU_UNUSED, const char **file)
@@ -149,8 +152,14 @@ static void call(const kiln_factor_job *job, int64_t batch, workspace *w)
         routine(triangle, n, a, n, info, LETTER);
         break;
     case KILN_TRSM:
-        routine("L", triangle, job->adjoint ? "C" : "N", job->unit ? "U" : "N", n, width,
-                kiln_blas_one(job->dtype), a, n, b, n, LETTER, LETTER, LETTER, LETTER);
+        /* trsm would copy the triangle first. */
+        if (*width == 1)
+            vector_solvers[kiln_blas_type(job->dtype)](triangle, job->adjoint ? "C" : "N",
+                                                       job->unit ? "U" : "N", n, a, n, b, &(int){1}, LETTER,
+                                                       LETTER, LETTER);
+        else
+            routine("L", triangle, job->adjoint ? "C" : "N", job->unit ? "U" : "N", n, width,
+                    kiln_blas_one(job->dtype), a, n, b, n, LETTER, LETTER, LETTER, LETTER);
         break;
     case KILN_GEQRF:
         routine(m, n, a, m, values, w->work, &w->work_size, info);

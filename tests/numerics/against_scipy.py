@@ -162,16 +162,27 @@ class Signal(Case):
         ):
             x, w = draw(dtype, *n), draw(dtype, *m)
             for mode, name in ((0, "full"), (1, "same"), (3, "valid")):
-                wanted = signal.convolve(wide(x), wide(w).reshape((1,) * (len(n) - len(m)) + m), name, "direct")
+                wanted = signal.convolve(
+                    wide(x), wide(w).reshape((1,) * (len(n) - len(m)) + m), name, "direct"
+                )
                 self.near(call("convolve_with", x, w, ConvolveOptions(mode, 1)), wanted, dtype)
 
     def test_separable_filters_padded_once_and_in_pieces(self):
         down, across = draw("f8", 6), draw("f8", 9)
-        for shape, edges in (((2, 30, 41), range(5)), ((3, 4), range(5)), ((200, 210), (1,)), ((1500, 1001), (0, 2))):
+        for shape, edges in (
+            ((2, 30, 41), range(5)),
+            ((3, 4), range(5)),
+            ((200, 210), (1,)),
+            ((1500, 1001), (0, 2)),
+        ):
             x, filters = draw("f8", *shape), [kiln.array(down), kiln.array(across)]
             for edge in edges:
-                wanted = ndimage.convolve1d(ndimage.convolve1d(x, down, -2, mode=EDGES[edge]), across, mode=EDGES[edge])
-                self.near(call("convolve_separable", x, 2, filters, ConvolveOptions(2, 0, edge)), wanted, "f8")
+                wanted = ndimage.convolve1d(
+                    ndimage.convolve1d(x, down, -2, mode=EDGES[edge]), across, mode=EDGES[edge]
+                )
+                self.near(
+                    call("convolve_separable", x, 2, filters, ConvolveOptions(2, 0, edge)), wanted, "f8"
+                )
 
     def test_large_filters_go_in_portions(self):
         for n, m in (((40000,), (39001,)), ((3, 150, 161), (140, 170)), ((30, 31, 32), (29, 40, 21))):
@@ -221,15 +232,27 @@ class Signal(Case):
             self.near(call("conv_layer_weight_gradient", g, x, w.shape, options), wanted, "f8")
 
     def test_layers_that_read_their_windows_in_place(self):
-        forms = (((9000,), (5,)), ((45, 37), (3, 2)), ((20, 600), (2, 3)), ((17, 18, 19), (2, 1, 3)), ((50, 50), (1, 1)))
+        forms = (
+            ((9000,), (5,)),
+            ((45, 37), (3, 2)),
+            ((20, 600), (2, 3)),
+            ((17, 18, 19), (2, 1, 3)),
+            ((50, 50), (1, 1)),
+        )
         for (space, taps), (stride, dilation), dtype in zip(
-            forms * 4, [(1, 1)] * 5 + [(2, 1)] * 5 + [(3, 2)] * 5 + [(1, 2)] * 5, itertools.cycle(("f8", "f4", "f2"))
+            forms * 4,
+            [(1, 1)] * 5 + [(2, 1)] * 5 + [(3, 2)] * 5 + [(1, 2)] * 5,
+            itertools.cycle(("f8", "f4", "f2")),
         ):
             rank, options = len(space), LayerOptions((stride,) * 3, (1, 1, 1), (dilation,) * 3)
             x, w = draw(dtype, 3, 24, *space), draw(dtype, 27, 24, *taps)
             padded, axes = np.pad(wide(x), [(0, 0)] * 2 + [(1, 1)] * rank), range(2, 2 + rank)
-            windows = np.lib.stride_tricks.sliding_window_view(padded, [(n - 1) * dilation + 1 for n in taps], axes)
-            windows = windows[(..., *[slice(None, None, stride)] * rank, *[slice(None, None, dilation)] * rank)]
+            windows = np.lib.stride_tricks.sliding_window_view(
+                padded, [(n - 1) * dilation + 1 for n in taps], axes
+            )
+            windows = windows[
+                (..., *[slice(None, None, stride)] * rank, *[slice(None, None, dilation)] * rank)
+            ]
             wanted = np.moveaxis(np.tensordot(windows, wide(w), ([1, *range(-rank, 0)], [1, *axes])), -1, 1)
             self.near(call("conv_layer", x, w, options), wanted, dtype)
             g = draw("f8", *wanted.shape)
@@ -277,7 +300,9 @@ class Signal(Case):
         for window in ((h, w) for h in range(1, 9) for w in range(1, 32 // h + 1)):
             wanted = ndimage.median_filter(np.nan_to_num(x), window, mode="nearest")
             widths = [(side // 2, (side - 1) // 2) for side in window]
-            spoilt = np.lib.stride_tricks.sliding_window_view(np.pad(np.isnan(x), widths, "edge"), window).any((2, 3))
+            spoilt = np.lib.stride_tricks.sliding_window_view(
+                np.pad(np.isnan(x), widths, "edge"), window
+            ).any((2, 3))
             self.near(call("median_filter", x, window, 1), np.where(spoilt, np.nan, wanted), "f4", 0)
         for window in ((3, 3), (41,)):
             wanted = ndimage.median_filter((x > 0).view("u1"), (1, *window)[-2:], mode="constant")
@@ -360,7 +385,12 @@ class Algebra(Case):
         self.near(a @ call("solve", a, b), b, "f8", 1e5)
 
     def test_large_eigenproblems_at_any_scale(self):
-        for dtype, side, scale, triangle in (("f8", 257, 1, 0), ("f4", 301, 1, 1), ("f4", 256, 1e30, 0), ("f8", 610, 1, 1)):
+        for dtype, side, scale, triangle in (
+            ("f8", 257, 1, 0),
+            ("f4", 301, 1, 1),
+            ("f4", 256, 1e30, 0),
+            ("f8", 610, 1, 1),
+        ):
             half = draw(dtype, side, side)
             a = (half + half.T) * np.array(scale, dtype)
             values, vectors = call("eigh", (np.tril, np.triu)[triangle](a), triangle, ...)
@@ -493,7 +523,13 @@ class Statistics(Case):
         count = 140001
         halves = np.append(draw("f2", count), np.array([np.inf, -np.inf, 6e-8, 65504], "f2"))
         steps = np.repeat(np.array([-32768, 7, 32767], "i2"), [count // 2 + 1, count // 2, 2])
-        lumps = (halves / np.float16(2000), steps, random.integers(0, 256, count, "u1"), draw("i1", count), np.ones(count, "u2"))
+        lumps = (
+            halves / np.float16(2000),
+            steps,
+            random.integers(0, 256, count, "u1"),
+            draw("i1", count),
+            np.ones(count, "u2"),
+        )
         for x, fraction in itertools.product(lumps, (1e-4, 0.5, 0.9)):
             result = "f2" if x.dtype == "f2" else "f8"
             self.near(call("quantile", x, fraction, None), np.quantile(wide(x), fraction), result, 1)
@@ -605,7 +641,9 @@ class Scratch(Case):
         self.within("solve", np.stack([a, a])[:, None], draw("f8", 20, 370, 1))
 
     def test_least_squares(self):
-        for dtype, (m, n) in itertools.product(("f8", "c8"), ((370, 370), (300, 450), (610, 300), (3, 50000))):
+        for dtype, (m, n) in itertools.product(
+            ("f8", "c8"), ((370, 370), (300, 450), (610, 300), (3, 50000))
+        ):
             a, b = draw(dtype, m, n), draw(dtype, m)
             self.within("pinv", a, -1.0)
             a[0] = a[:, 0] = 0

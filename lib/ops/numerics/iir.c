@@ -1,5 +1,6 @@
 /* Recursive filters. The feed-forward half is a convolution; the feedback, in which each sample waits for the
  * one before, runs on the host. */
+#include "ops/numerics/matrices.h"
 #include "ops/numerics/window.h"
 
 #include "base/trace.h"
@@ -58,18 +59,32 @@ static kiln_array *feed_back(const kiln_array *driven, const kiln_array *a)
     return result;
 }
 
+/* Whether a[0] is 1, as it usually is, and can be seen to be without an evaluation. */
+static bool is_plainly_normalised(const kiln_array *a)
+{
+    const kiln_node *node = kiln_handle_peek("iir", a);
+    const void *elements = kiln_host_elements(node);
+    return elements && node->shape.rank == 1 && !kiln_is_complex(a) &&
+           kiln_real_at(elements, node->dtype, 0) == 1;
+}
+
 static kiln_array *filter(const kiln_array *b, const kiln_array *a, const kiln_array *x, kiln_shape batch)
 {
-    kiln_array *first = kiln_range_along(a, -1, 0, 1);
-    int64_t zeros = 0;
-    if (kiln_item_i64(kiln_count(kiln_equal(first, 0), KILN_ALL), &zeros) != KILN_OK)
-        return NULL;
-    if (zeros > 0)
-        return KILN_REFUSE(KILN_ERROR_ARGUMENT, "iir: a[0] is zero, and every coefficient is divided by it");
-    kiln_array *driven = kiln_fir(kiln_div(b, first), x);
+    if (!is_plainly_normalised(a)) {
+        kiln_array *first = kiln_range_along(a, -1, 0, 1);
+        int64_t zeros = 0;
+        if (kiln_item_i64(kiln_count(kiln_equal(first, 0), KILN_ALL), &zeros) != KILN_OK)
+            return NULL;
+        if (zeros > 0)
+            return KILN_REFUSE(KILN_ERROR_ARGUMENT,
+                               "iir: a[0] is zero, and every coefficient is divided by it");
+        b = kiln_div(b, first);
+        a = kiln_div(a, first);
+    }
+    kiln_array *driven = kiln_fir(b, x);
     if (kiln_length(a, -1) == 1)
         return driven;
-    return feed_back(driven, kiln_broadcast_to(kiln_div(a, first), kiln_shape_in_batch(a, batch, 1)));
+    return feed_back(driven, kiln_broadcast_to(a, kiln_shape_in_batch(a, batch, 1)));
 }
 
 kiln_array *kiln_iir(const kiln_array *b, const kiln_array *a, const kiln_array *x)
