@@ -167,6 +167,16 @@ INLINE void FN(stream)(GLOBAL T *p, i32 wanted, V v)
         FN(store)(p, v);
 }
 
+/* Loads from a constant `shift` past a whole cache line, as that line moved along by its neighbours one by one. */
+INLINE V FN(load_shifted)(GLOBAL const T *p, i32 shift)
+{
+    GLOBAL const T *line = p - shift;
+    V v = FN(load)(line);
+    UNROLLED for (i32 k = 0; k < shift; k++) v = FN(mix)(v, K(line[LANES + k]), RAMP(UT) + UK(1));
+    UNROLLED for (i32 k = -1; k >= shift; k--) v = FN(mix)(K(line[k]), v, RAMP(UT) + UK(LANES - 1));
+    return v;
+}
+
 INLINE V FN(reverse)(V v) { return FN(mix)(v, v, UK(LANES - 1) - RAMP(UT)); }
 
 /* For a constant stride of -1, or up to LANES: loads whole vectors, from the first element to the last, and takes

@@ -118,6 +118,8 @@ static kiln_phrase transfer(const kiln_emitter *e, const kiln_step *step, const 
         all = kiln_phrase_of("%s_near_%s(%s, %s%s)", verb, vector, address, apart.text, value);
     else if (lane_stride(e, step) != KILN_STRIDE_UNIT || e->pitch)
         all = kiln_phrase_of("%s_apart_%s(%s, %s%s)", verb, vector, address, apart.text, value);
+    else if (step->shift)
+        all = kiln_phrase_of("load_shifted_%s(%s, %d)", vector, address, step->shift);
     else if (step->kind == KILN_STEP_STORE && !e->gpu)
         all = kiln_phrase_of("stream_%s(%s, streaming%s)", vector, address, value);
     else

@@ -1,7 +1,7 @@
 /* The CPU schedule: each group runs its share of the tiles, in explicit vectors. */
 #include "codegen/step.h"
 
-/* Lining stores up with cache lines costs one short vector, which a run of this many repays. */
+/* Lining accesses up with cache lines costs one short vector, which a run of this many repays. */
 enum { ALIGNED_RUN_VECTORS = 8 };
 
 /* Whether a step is an outer value that changes from row to row, and so is handed from pass to pass. */
@@ -111,12 +111,12 @@ static void emit_run(kiln_emitter *e, int pass, const char *first, const char *e
 static void emit_elementwise(kiln_emitter *e)
 {
     const kiln_kernel *kernel = e->kernel;
-    int a = kernel->outer - 1, last = kernel->step_count - 1;
+    int a = kernel->outer - 1, anchor = kernel->anchor;
     kiln_emit_open(e, "for (idx i%d = begin; i%d < end;)", a, a);
     kiln_emit_line(e, "i32 n = (i32)LEAST(end - i%d, LANES);", a);
-    if (kernel->steps[last].stride[a] == KILN_STRIDE_UNIT)
+    if (kernel->steps[anchor].stride[a] == KILN_STRIDE_UNIT)
         kiln_emit_line(e, "if (end - i%d >= %d * LANES) n -= (i32)((u64)(%s) / sizeof *p%d %% LANES);", a,
-                       ALIGNED_RUN_VECTORS, kiln_emit_address(e, last).text, last);
+                       ALIGNED_RUN_VECTORS, kiln_emit_address(e, anchor).text, anchor);
     kiln_emit_open(e, "if (n == LANES)");
     kiln_emit_line(e, "idx stop = end, turn = 0;");
     emit_whole_vectors(e, 0, NULL);

@@ -40,9 +40,9 @@ void kiln_emit_prefetches(kiln_emitter *e, int pass)
         if (!distance.text[0] || pass != (kernel->staggered ? step->pass : busiest))
             continue;
         kiln_emit_open_each(e, KILN_NO_STEP);
-        kiln_emit_line(e, "%sPREFETCH_FAR(%s + %s);",
+        kiln_emit_line(e, "%sPREFETCH%s(%s + %s);",
                        step->kind == KILN_STEP_STORE && !step->ahead ? "if (!streaming) " : "",
-                       kiln_emit_address(e, s).text, distance.text);
+                       kernel->close_ahead ? "" : "_FAR", kiln_emit_address(e, s).text, distance.text);
         kiln_emit_close_each(e);
     }
 }

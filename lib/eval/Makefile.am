@@ -1,4 +1,4 @@
-libcore_la_SOURCES += lib/eval/arrange.c lib/eval/assemble.c lib/eval/bound.c lib/eval/cast.c \
+libcore_la_SOURCES += lib/eval/align.c lib/eval/arrange.c lib/eval/assemble.c lib/eval/bound.c lib/eval/cast.c \
 	lib/eval/compact.c lib/eval/cost.c lib/eval/counters.h lib/eval/draft.c lib/eval/draft.h lib/eval/eval.c \
 	lib/eval/eval.h lib/eval/explain.c lib/eval/foresee.c lib/eval/fuse.c lib/eval/fusion.h lib/eval/jam.c lib/eval/layout.c lib/eval/loop.c \
 	lib/eval/loop.h lib/eval/lower.c lib/eval/mapping.c lib/eval/mapping_cpu.c lib/eval/mapping_gpu.c \

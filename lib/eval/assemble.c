@@ -66,12 +66,18 @@ static uint8_t buffer_for(assembly *a, int slot)
     return (uint8_t)buffer;
 }
 
+int64_t kiln_first_element(const kiln_sketch *sketch, const kiln_draft_step *step)
+{
+    const kiln_vertex *vertex = stored_vertex(sketch->walk, step->slot);
+    return step->offset + (int64_t)step->literal +
+           (vertex ? vertex->node->storage.offset * parts_of(vertex) : 0);
+}
+
 static bool is_aligned(const assembly *a, const kiln_draft_step *step)
 {
     const kiln_vertex *vertex = stored_vertex(a->sketch->walk, step->slot);
     int lane_axis = kiln_kernel_lane_axis(a->kernel);
-    int64_t offsets = step->offset + (int64_t)step->literal +
-                      (vertex ? vertex->node->storage.offset * parts_of(vertex) : 0);
+    int64_t offsets = kiln_first_element(a->sketch, step);
     for (int axis = 0; axis < a->kernel->axes; axis++)
         offsets |= axis == lane_axis ? 0 : step->stride[axis];
     return step->stride[lane_axis] == 1 && offsets % a->kernel->lanes == 0 &&
@@ -195,6 +201,19 @@ static void mark_kept_columns(kiln_kernel *kernel)
         }
 }
 
+static void mark_prefetched(assembly *a)
+{
+    int runs = 0;
+    a->kernel->close_ahead = kiln_prefetches_close(a->sketch, a->job);
+    for (int s = 0; s < a->kernel->step_count && runs < MOST_PREFETCHED; s++) {
+        int64_t distance = kiln_distance_ahead(a->sketch, a->job, s);
+        if (distance)
+            a->kernel->steps[s].ahead = word_for(a, ROLE_DISTANCE, KILN_NO_SLOT, distance);
+        runs += distance != 0;
+    }
+    a->kernel->close_ahead &= runs > 0;
+}
+
 /* Wide accesses need alignment. Without it, or with computed positions, threads that read neighbouring
  * elements are what coalesces. A PACK keeps the order of its lanes. */
 static bool should_stripe(const kiln_kernel *kernel)
@@ -245,12 +264,8 @@ static void fill(assembly *a, uint32_t *scratch)
     kernel->striped = kiln_sketch_on_gpu(a->sketch) && should_stripe(kernel);
     kernel->whole = kernel->sweeps && !kernel->striped && draft->extent[draft->axes - 1] % kernel->lanes == 0;
     kiln_choose_groups(a->sketch, a->job);
-    for (int s = 0, runs = 0; s < draft->count && runs < MOST_PREFETCHED; s++) {
-        int64_t distance = kiln_distance_ahead(a->sketch, a->job, s);
-        if (distance)
-            kernel->steps[s].ahead = word_for(a, ROLE_DISTANCE, KILN_NO_SLOT, distance);
-        runs += distance != 0;
-    }
+    kiln_align_runs(a->sketch, a->job);
+    mark_prefetched(a);
     kernel->word_count = (uint16_t)a->words;
 }
 

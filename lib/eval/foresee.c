@@ -6,9 +6,10 @@
 #include <string.h>
 
 enum {
-    RUN_BYTES_AHEAD = 4096, /* what memory delivers to a core in the time that it takes to answer */
+    RUN_BYTES_AHEAD = 4096,   /* what memory delivers to a core in the time that it takes to answer */
+    CLOSE_BYTES_AHEAD = 3072, /* as much for each of several runs still fits the first-level cache */
     LINE_BYTES = 64,
-    CLOSE_BYTES = 1024,    /* rows done together that span no more are as good as one run */
+    JOINED_BYTES = 1024,   /* rows done together that span no more are as good as one run */
     REACH_BYTES = 1 << 17, /* what is fetched earlier than this may have left the second-level cache */
     FEWEST_BYTES = 1 << 20 /* a smaller array is likely to be in that cache already */
 };
@@ -38,6 +39,17 @@ static int64_t run_length(const kiln_sketch *sketch, const kiln_job *job)
     int64_t extent = sketch->draft.extent[kiln_kernel_lane_axis(job->kernel)];
     int64_t width = (int64_t)job->words[kiln_kernel_word(job->kernel, KILN_WORD_TILE_COLUMNS)];
     return job->kernel->layout == KILN_LAYOUT_COLUMNS ? kiln_lesser(extent, width) : extent;
+}
+
+static bool may_prefetch(const kiln_sketch *sketch)
+{
+    return !kiln_sketch_on_gpu(sketch) && !kiln_sketch_transposes(sketch) &&
+           !(sketch->form.passes && sketch->form.layout == KILN_LAYOUT_ACROSS);
+}
+
+static bool streams(const kiln_job *job)
+{
+    return job->words[kiln_kernel_word(job->kernel, KILN_WORD_STREAM)];
 }
 
 static bool is_large(const kiln_draft *draft, const kiln_draft_step *step)
@@ -75,9 +87,25 @@ static bool is_foreseen(const kiln_sketch *sketch, const kiln_job *job)
     for (const kiln_draft_step *step = draft->steps; down >= 0 && step < draft->steps + draft->count; step++)
         if (step->kind == KILN_STEP_LOAD && step->stride[along] == 1 && step->stride[down] != 0 &&
             step->stride[down] != length &&
-            !(sketch->jammed && bytes_of(step, step->stride[down]) <= CLOSE_BYTES))
+            !(sketch->jammed && bytes_of(step, step->stride[down]) <= JOINED_BYTES))
             return false;
     return kernel->passes <= 1;
+}
+
+/* Prefetches stay close where each run of an elementwise kernel all but goes on into the next row, and the
+ * results stay in the cache. */
+bool kiln_prefetches_close(const kiln_sketch *sketch, const kiln_job *job)
+{
+    const kiln_draft *draft = &sketch->draft;
+    const kiln_kernel *kernel = job->kernel;
+    int along = kiln_kernel_lane_axis(kernel);
+    if (kernel->passes || !may_prefetch(sketch) || is_foreseen(sketch, job) || streams(job))
+        return false;
+    for (const kiln_draft_step *step = draft->steps; step < draft->steps + draft->count; step++)
+        if (kiln_kind_is_access(step->kind) && step->stride[along] == 1 && step->stride[along - 1] != 0 &&
+            llabs(bytes_of(step, step->stride[along - 1] - draft->extent[along])) > LINE_BYTES)
+            return false;
+    return true;
 }
 
 static int64_t distance_ahead(const kiln_sketch *sketch, const kiln_job *job, const kiln_draft_step *step)
@@ -91,6 +119,8 @@ static int64_t distance_ahead(const kiln_sketch *sketch, const kiln_job *job, co
     if (row <= 0 || (!columns && row * size > REACH_BYTES) || is_foreseen(sketch, job) ||
         !is_large(&sketch->draft, step) || follows_another(&sketch->draft, step, row))
         return 0;
+    if (kernel->close_ahead)
+        return CLOSE_BYTES_AHEAD / size;
     return row * kiln_larger(kernel->deep, kiln_divide_up(run, columns ? run_length(sketch, job) : row));
 }
 
@@ -98,11 +128,10 @@ int64_t kiln_distance_ahead(const kiln_sketch *sketch, const kiln_job *job, int 
 {
     const kiln_kernel *kernel = job->kernel;
     const kiln_draft_step *step = &sketch->draft.steps[s];
-    bool streams = job->words[kiln_kernel_word(kernel, KILN_WORD_STREAM)];
-    bool plain = step->kind == KILN_STEP_LOAD ? !step->inputs : step->kind == KILN_STEP_STORE && !streams;
-    if (!plain || step->stride[kiln_kernel_lane_axis(kernel)] != 1 ||
-        kernel->steps[s].inner != (kernel->passes > 0) || kiln_sketch_on_gpu(sketch) ||
-        kiln_sketch_transposes(sketch) || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS))
+    bool plain =
+        step->kind == KILN_STEP_LOAD ? !step->inputs : step->kind == KILN_STEP_STORE && !streams(job);
+    if (!plain || !may_prefetch(sketch) || step->stride[kiln_kernel_lane_axis(kernel)] != 1 ||
+        kernel->steps[s].inner != (kernel->passes > 0))
         return 0;
     return distance_ahead(sketch, job, step);
 }

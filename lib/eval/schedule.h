@@ -74,10 +74,18 @@ void kiln_gpu_groups(const kiln_sketch *sketch, kiln_job *job);
 /* Whether a CPU gains by running the passes together; see kiln_kernel's `staggered`. */
 bool kiln_may_stagger(const kiln_sketch *sketch);
 
+/* align.c, with the groups chosen: sets the kernel's `anchor` and its steps' `shift`. */
+void kiln_align_runs(const kiln_sketch *sketch, kiln_job *job);
+
+/* Where in its buffer an access starts, for the arrays that the plan is being made for. */
+int64_t kiln_first_element(const kiln_sketch *sketch, const kiln_draft_step *step);
+
 /* Whether a kernel reads at places that are not a run. */
 bool kiln_kernel_gathers(const kiln_kernel *kernel);
 
-/* foresee.c, with the groups chosen: how many elements ahead of step `s` to prefetch, or 0. */
+/* foresee.c, with the groups chosen: the kernel's `close_ahead`; and then how many elements ahead of step `s`
+ * to prefetch, or 0. */
+bool kiln_prefetches_close(const kiln_sketch *sketch, const kiln_job *job);
 int64_t kiln_distance_ahead(const kiln_sketch *sketch, const kiln_job *job, int s);
 
 /* Whether some reduction is a search, or the extreme of floats. */

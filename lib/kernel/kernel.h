@@ -79,6 +79,8 @@ typedef struct kiln_step {
     /* CPU: if not 0, the stride along the lanes, which is -1 or so small that whole vectors are moved and
      * shuffled. */
     int8_t near;
+    /* CPU: if not 0, a load lies this few elements past another that is likely to be a whole cache line. */
+    int8_t shift;
     /* CPU, KILN_LAYOUT_ACROSS: if not 0, each lane's elements lie in a short row, which is best moved whole.
      * Loads with one number here differ only in their literals. */
     uint8_t turned;
@@ -119,19 +121,21 @@ typedef enum kiln_layout {
 typedef struct kiln_kernel {
     uint16_t step_count, word_count;
     uint16_t group_size, team; /* GPU: threads in a group, and threads that share an outer point */
+    uint16_t anchor;           /* CPU, with no passes: the access that long runs are lined up with */
     uint8_t outer, axes;       /* axes [0, outer) are outer, at least one; [outer, axes) are inner */
     uint8_t buffer_count, passes;
     uint8_t layout, lanes, accumulators;
     uint8_t part_axis;
-    uint8_t sweeps; /* GPU: if not 0, a thread meets at most this many vectors in a pass */
-    bool ragged;    /* see KILN_WORD_LAST_PART */
-    bool wide;      /* GPU: addresses need 64 bits */
-    bool striped;   /* GPU: a thread's lanes lie apart, and neighbouring threads together */
-    bool whole;     /* GPU, with `sweeps`: rows are whole vectors */
-    bool tiled;     /* GPU: a group covers a tile of the last two outer axes */
-    bool mirrored;  /* CPU: the last two outer axes are equal, and an array is read both ways round */
-    bool staggered; /* CPU: the passes may run together, each a row behind the one before */
-    uint8_t deep;   /* CPU, KILN_LAYOUT_COLUMNS: rows that a vector folds while its totals are in registers */
+    uint8_t sweeps;   /* GPU: if not 0, a thread meets at most this many vectors in a pass */
+    bool ragged;      /* see KILN_WORD_LAST_PART */
+    bool wide;        /* GPU: addresses need 64 bits */
+    bool striped;     /* GPU: a thread's lanes lie apart, and neighbouring threads together */
+    bool whole;       /* GPU, with `sweeps`: rows are whole vectors */
+    bool tiled;       /* GPU: a group covers a tile of the last two outer axes */
+    bool mirrored;    /* CPU: the last two outer axes are equal, and an array is read both ways round */
+    bool close_ahead; /* CPU: prefetches are for the first-level cache, not the second */
+    bool staggered;   /* CPU: the passes may run together, each a row behind the one before */
+    uint8_t deep; /* CPU, KILN_LAYOUT_COLUMNS: rows that a vector folds while its totals are in registers */
     uint8_t abreast; /* CPU: vectors that take each step together, so that none waits for itself */
     kiln_step steps[];
 } kiln_kernel;

@@ -55,6 +55,30 @@ static void a_stencil_of_slices(void)
     WANT(HERE, sum, KILN_I32, KILN_SHAPE(rows, columns), windows(rows, columns, 0));
 }
 
+/* Three loads lie alike, so runs line up with them, and those just beside the middle one are shifted from it.
+ */
+static void a_cross_of_slices(void)
+{
+    enum { WIDE = 1072, REACH = 2 };
+    const int64_t arms[][2] = {{0, 0}, {-1, 0}, {1, 0}, {0, -2}, {0, -1}, {0, 2}};
+    const int64_t rows = ROWS - 2 * REACH, columns = WIDE - 2 * REACH;
+    for (kiln_dtype dtype = KILN_F32; dtype <= KILN_F64; dtype++) {
+        kiln_array *x = kiln_slice(source(dtype), KILN_INDEX(KILN_FROM(0), KILN_UNTIL(WIDE)));
+        kiln_array *sum = kiln_zeros(dtype, KILN_SCALAR);
+        test_number *values = numbers(rows * columns);
+        x = kiln_contiguous(x);
+        assert_int_equal(kiln_eval(x), KILN_OK);
+        for (size_t arm = 0; arm < COUNT_OF(arms); arm++) {
+            const int64_t top = REACH + arms[arm][0], left = REACH + arms[arm][1];
+            kiln_index window = KILN_INDEX(KILN_RANGE(top, top + rows), KILN_RANGE(left, left + columns));
+            sum = kiln_add(kiln_mul(sum, 3), kiln_slice(x, window));
+            for (int64_t i = 0; i < rows * columns; i++)
+                values[i] = values[i] * 3 + source_at(i / columns + top, i % columns + left);
+        }
+        WANT(HERE, sum, dtype, KILN_SHAPE(rows, columns), values);
+    }
+}
+
 static void a_filter_with_edges(void)
 {
     test_number weights[TAPS * TAPS];
@@ -253,7 +277,7 @@ static void the_nearest_of_some_rows(void)
     WANT(HERE, nearest, KILN_I64, KILN_SHAPE(ROWS), found);
 }
 
-TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_filter_with_edges), TEST(slices_at_changing_distances),
-             TEST(rows_that_share_a_vector), TEST(parts_of_columns), TEST(channels), TEST(a_long_chain),
-             TEST(passes_a_row_apart), TEST(an_array_read_both_ways), TEST(short_rows_turned_round),
-             TEST(the_nearest_of_some_rows))
+TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_cross_of_slices), TEST(a_filter_with_edges),
+             TEST(slices_at_changing_distances), TEST(rows_that_share_a_vector), TEST(parts_of_columns),
+             TEST(channels), TEST(a_long_chain), TEST(passes_a_row_apart), TEST(an_array_read_both_ways),
+             TEST(short_rows_turned_round), TEST(the_nearest_of_some_rows))
