@@ -350,6 +350,9 @@ INLINE V FN(gather_clamped)(GLOBAL const T *p, i64 stride, VEC(INDEX) at, i32 n)
 /* KILN_STEP_CHECK. */
 INLINE V FN(check)(V index, i64 length, GLOBAL T *status, i32 n)
 {
+#ifdef ANY
+    if (!ANY(LE(UK(length), BITS(index)))) return index;
+#endif
     V fixed = index + PICK(LT(index, K(0)), K(length), K(0));
     TRUTH good = LE(K(0), fixed) & LT(fixed, K(length));
 #ifdef ANY

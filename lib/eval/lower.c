@@ -395,6 +395,9 @@ int kiln_lower_sweep(kiln_fusion *fusion, int vertex, const kiln_request *reques
     if (kiln_ops[step.op].signature == KILN_SIGNATURE_COMPARE) {
         kiln_place flat = flatten(t.draft, source, &element, axes);
         step.kind = KILN_STEP_SEARCH;
+        /* Values as wide as their positions can share one truth with them. */
+        if (kiln_dtypes[t.draft->steps[step.in[0]].type].size < kiln_dtypes[KILN_I32].size)
+            step.in[0] = kiln_draft_retype(t.draft, KILN_STEP_CONVERT, step.in[0], KILN_I32);
         step.type = kiln_draft_points(t.draft, t.draft->inner) < INT32_MAX / 2 ? KILN_I32 : KILN_I64;
         step.in[step.inputs++] = kiln_draft_position(t.draft, &flat, step.type);
     }
