@@ -209,9 +209,10 @@ static bool suits(runs *r)
 static kiln_status in_pieces(runs *r, kiln_piece_work *work)
 {
     int64_t layers = kiln_length(r->input, 1) * kiln_shape_count(&r->phases) + kiln_length(r->outputs, 1);
-    int64_t row = kiln_shape_count(&r->lengths) / r->lengths.size[0];
+    kiln_shape row = kiln_shape_from(r->lengths.rank - 1, r->lengths.size + 1);
     kiln_pieces pieces = {kiln_device_of(r->input), KILN_SHAPE(kiln_length(r->input, 0), r->window->count[0]),
-                          (double)layers * (double)row * (double)kiln_dtype_size(kiln_dtype_of(r->input)),
+                          (double)layers * (double)kiln_shape_count(&row) *
+                              (double)kiln_dtype_size(kiln_dtype_of(r->input)),
                           kiln_bytes_of(r->input) + kiln_bytes_of(r->outputs)};
     return kiln_in_pieces(&pieces, work, r);
 }
