@@ -155,7 +155,9 @@ static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *ker
     bool brief =
         run < kiln_draft_points(&sketch->draft, ~0U) && run < (int64_t)SHORT_RUN_VECTORS * kernel->lanes;
     int usual = sketch->walk->device->info.vector_bytes >= 64 ? 4 : 2;
-    int abreast = chained && !brief && !kernel->staggered ? usual + 2 : usual;
+    /* An OpenCL compiler interleaves the vectors' steps further, and runs out of registers sooner. */
+    bool host = sketch->walk->device->info.dialect == KILN_DIALECT_HOST;
+    int abreast = host && chained && !brief && !kernel->staggered ? usual + 2 : usual;
     abreast = kernel->accumulators > abreast ? kernel->accumulators : abreast;
     double most = kiln_kernel_gathers(kernel) ? MOST_GATHERING_CYCLES : MOST_CYCLES;
     while (abreast > 1 && kiln_innermost_cycles(sketch) * abreast > most)

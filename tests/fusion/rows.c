@@ -220,8 +220,9 @@ static void an_array_read_both_ways(void)
         x = kiln_sub(kiln_mul(x, 3), kiln_transpose(x));
         assert_int_equal(kiln_eval(x), KILN_OK);
         test_number *values = numbers(side * side);
-        for (int64_t at = 0; at < side * side; at++)
-            values[at] = 3 * at - (at % side * side + at / side);
+        for (int64_t row = 0; row < side; row++)
+            for (int64_t column = 0; column < side; column++)
+                values[row * side + column] = 3 * (row * side + column) - (column * side + row);
         WANT(harness_format("side %d of %s", (int)side, kiln_dtype_name(dtype)), x, dtype,
              KILN_SHAPE(side, side), values);
         want_flush();
