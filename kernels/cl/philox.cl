@@ -39,7 +39,8 @@ typedef V philox_vector;
     typedef VEC(type) loose __attribute__((aligned(sizeof(type)))); \
     *(const loose *)(blocks.of_##type + place) >> SPLAT(type, PHILOX_SHIFT(order, at)); })
 
-SELDOM V philox_draw(i32 order, i32 skip, V a, V b, V c) { PHILOX_DRAW(order, skip) }
+/* Recalled draws leave calls of this unread, which a compiler must be free to drop. */
+SELDOM __attribute__((const)) V philox_draw(i32 order, i32 skip, V a, V b, V c) { PHILOX_DRAW(order, skip) }
 
 SELDOM void philox_make(philox_blocks *blocks, i32 paired, V start, V key)
 {
