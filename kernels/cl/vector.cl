@@ -365,3 +365,14 @@ INLINE V FN(check)(V index, i64 length, GLOBAL T *status, i32 n)
     return PICK(good, fixed, K(0));
 }
 #endif
+
+/* Instructions between f32 and f16, for the rows of lib/kernel/operations.def. */
+#undef SHORT_CUT_from_half
+#undef SHORT_CUT_to_half
+#if defined(HAS_INSTRUCTIONS) && (LANES == 8 || (LANES == 16 && VECTOR_BYTES == 64))
+#define SHORT_CUT_from_half { V to; __asm__("vcvtph2ps %1, %0" : "=v"(to) : "v"(CONVERT(u16, BITS(a)))); return to; }
+#define SHORT_CUT_to_half { VEC(u16) to; __asm__("vcvtps2ph $0, %1, %0" : "=v"(to) : "v"(a)); return FROM_BITS(CONVERT(u32, to)); }
+#else
+#define SHORT_CUT_from_half
+#define SHORT_CUT_to_half
+#endif

@@ -43,6 +43,8 @@ enum {
 #define PICK(t, v, w) TYPED(pick)(t, v, w)
 #define LESSER(a, b) PICK(LT(a, b), a, b)
 #define GREATER(a, b) PICK(LT(b, a), a, b)
+#define SHORT_CUT_from_half
+#define SHORT_CUT_to_half
 #define SHIFT_ALL(u, v) ((U)(u) >> (v))
 #define UNROLLED _Pragma("GCC unroll 16")
 /* Floats divide in vectors, and exactly enough while they have more digits than the integers. */

@@ -24,7 +24,10 @@ static const kiln_cpu_isa *choose_isa(unsigned long most KILN_CPU_UNUSED)
     static const kiln_cpu_isa avx512 = {
         "AVX-512", 64, "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512 ",
         &kiln_loops_64};
-    if (most < 32 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+    unsigned ignored, features = 0; /* not every compiler can name F16C */
+    __get_cpuid(1, &ignored, &ignored, &features, &ignored);
+    if (most < 32 || !(features & bit_F16C) || !__builtin_cpu_supports("avx2") ||
+        !__builtin_cpu_supports("fma"))
         return &baseline;
     bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");

@@ -280,6 +280,34 @@ static void plain_numbers_are_weak(void)
                "kind of operand");
 }
 
+/* Every f16 widens exactly, and each f32 at or beside a midpoint narrows to the nearest, ties to even. A NaN
+ * becomes quiet and keeps its upper bits. Some backends have instructions for this, and the others must
+ * agree. */
+static void every_f16_converts_both_ways(void)
+{
+    enum { COUNT = 1 << 16, INFINITE = 0x7c00 };
+    const kiln_shape line = KILN_SHAPE(COUNT);
+    test_number *wide = harness_allocate(COUNT, sizeof *wide), *near = harness_allocate(COUNT, sizeof *near),
+                *narrow = harness_allocate(COUNT, sizeof *narrow);
+    for (uint32_t half = 0; half < COUNT; half++) {
+        uint32_t size = half & 0x7fff, field = size >> 10, side = half / 2 % 3, bits, middle;
+        float unit = ldexpf(1, (int)(field ? field : 1) - 25),
+              value = unit * (float)(size % 1024 + (field ? 1024 : 0));
+        memcpy(&bits, &value, sizeof bits);
+        memcpy(&middle, &(float){value + unit / 2}, sizeof middle);
+        uint32_t special = 0x7f800000 | (size & 0x3ff) << 13, sign = half >> 15 << 31;
+        wide[half] = sign | (size < INFINITE ? bits : special | (uint32_t)(size > INFINITE) << 22);
+        near[half] = sign | (size < INFINITE ? middle + side - 1 : special);
+        narrow[half] = size < INFINITE ? half + (side == 1 ? half % 2 : side / 2)
+                                       : half | (uint32_t)(size > INFINITE) << 9;
+    }
+    kiln_array *halves = kiln_bitcast(kiln_cast(kiln_iota(KILN_I32, line), KILN_U16), KILN_F16);
+    WANT(HERE, kiln_bitcast(kiln_cast(halves, KILN_F32), KILN_U32), KILN_U32, line, wide);
+    WANT(HERE,
+         kiln_bitcast(kiln_cast(kiln_bitcast(array_of(KILN_U32, line, near), KILN_F32), KILN_F16), KILN_U16),
+         KILN_U16, line, narrow);
+}
+
 static void f16_rounds_after_each_operation(void)
 {
     kiln_array *x = ARRAY(KILN_F16, KILN_SHAPE(2), 2048, 60000);
@@ -470,8 +498,9 @@ TEST_PROGRAM(TEST(fmin_and_fmax_with_a_number_skip_nan), TEST(functions_of_bools
              TEST(functions_of_complex_numbers), TEST(complex_division_keeps_the_digits_of_subnormals),
              TEST(functions_refuse_by_name), TEST(casts_between_all_types),
              TEST(plain_numbers_convert_as_elements_do), TEST(promotion_follows_numpy),
-             TEST(plain_numbers_are_weak), TEST(f16_rounds_after_each_operation),
-             TEST(integers_compare_exactly), TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
+             TEST(plain_numbers_are_weak), TEST(every_f16_converts_both_ways),
+             TEST(f16_rounds_after_each_operation), TEST(integers_compare_exactly),
+             TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
              TEST(zeros_choose_the_side_of_a_branch_cut), TEST(every_length_has_the_right_ends),
              TEST(eight_dimensions_broadcast), TEST(integers_divide_by_plain_numbers),
              TEST(dividing_by_zero_and_minus_one_is_defined))
