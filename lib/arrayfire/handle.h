@@ -45,6 +45,7 @@ typedef struct kiln_af_cell {
     atomic_uchar plain;      /* see plain_type */
     atomic_uchar due;        /* the number of the list of due.c that it is on, or 0 */
     bool is_positions;       /* it began as a promise of positions, so dimension 0 came with the value */
+    bool is_strided;         /* the program chose its strides */
     _Atomic int64_t bound;   /* if above 0, its elements are positions below this */
     _Atomic int64_t counted; /* if above 0, one more than the number of them that are not zero */
     void *loan;              /* the device pointer that the program holds, until it unlocks the array */

@@ -296,12 +296,15 @@ static kiln_array *strided(const void *data, dim_t offset, unsigned ndims, kiln_
 af_err af_create_strided_array(af_array *out, const void *data, dim_t offset, unsigned ndims,
                                const dim_t *dims, const dim_t *strides, af_dtype type, af_source source)
 {
-    return ANSWER(
+    af_err status = ANSWER(
         out, strided(data, offset, ndims, kiln_af_shape(ndims, dims), strides, kiln_af_type(type), source));
+    if (status == AF_SUCCESS)
+        cell_behind(*out)->is_strided = true;
+    return status;
 }
 
-/* Where the elements are, in a layout that ArrayFire could have made: no broadcast and no transpose. `linear`
- * receives whether they lie in order with no gaps. */
+/* Where the elements are, in a layout that ArrayFire could have made: no broadcast, no transpose, and no
+ * result that lies in the order of its operands. `linear` receives whether they lie in order with no gaps. */
 static bool locate(af_array array, kiln_memory *memory, bool *linear)
 {
     kiln_af_cell *cell = cell_of(array);
@@ -311,14 +314,16 @@ static bool locate(af_array array, kiln_memory *memory, bool *linear)
     const kiln_af_cell *parent = cell->slice.parent && !cell->slice.flat ? cell->slice.parent : NULL;
     const kiln_af_cell *whole = parent && memory->stride[axis_of(1)] == parent->form.dims[0] ? parent : cell;
     int64_t spanned = 1;
-    bool ascending = true;
-    int64_t next = 1;
+    bool ascending = true, any_order = cell->is_strided || cell->slice.parent;
+    int64_t next = 1, least = 1;
     *linear = true;
     for (int axis = AF_MAX_DIMS - 1; axis >= 0; axis--) {
         bool unit = memory->shape.size[axis] <= 1 || is_empty(cell->value);
         memory->stride[axis] = unit ? spanned : memory->stride[axis];
         *linear &= unit || memory->stride[axis] == next;
         ascending &= axis == axis_of(0) ? memory->stride[axis] == 1 : memory->stride[axis] > 0;
+        ascending &= unit || any_order || memory->stride[axis] >= least;
+        least = unit ? least : memory->stride[axis];
         next *= memory->shape.size[axis];
         spanned = memory->stride[axis] * whole->form.dims[axis_of(axis)];
     }

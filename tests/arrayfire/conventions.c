@@ -421,6 +421,24 @@ CASE(files_and_text)
     af_free_host(text);
 }
 
+CASE(a_result_of_reordered_operands_is_linear)
+{
+    const float elements[] = {1, 2, 3, 4, 5, 6, 7, 8};
+    af_array cube = ARRAY(f32, DIMS(2, 2, 2), 1, 2, 3, 4, 5, 6, 7, 8);
+    af_array swapped = AF(reorder, cube, 0, 2, 1, 3), sum = AF(add, swapped, swapped, false);
+    af_array given = AF(create_strided_array, elements, 0, 3, DIMS(2, 2, 2), DIMS(1, 4, 2), f32, afHost);
+    af_array square = AF(mul, given, given, false);
+    af_array arrays[] = {given, sum, square};
+    must(af_eval_multiple(3, arrays));
+    dim_t strides[AF_MAX_DIMS];
+    for (int i = 0; i < 3; i++) {
+        must(af_get_strides(strides, strides + 1, strides + 2, strides + 3, arrays[i]));
+        assert_int_equal(strides[1], i == 0 ? 4 : 2);
+        assert_int_equal(strides[2], i == 0 ? 2 : 4);
+    }
+    WANT(sum, f32, DIMS(2, 2, 2), 2, 4, 10, 12, 6, 8, 14, 16);
+}
+
 CASE(statistics)
 {
     af_array x = COLUMN(s32, 1, 2, 3, 6), weights = COLUMN(f32, 1, 1, 0, 2), positions = NULL;
@@ -493,5 +511,6 @@ TEST_PROGRAM(TEST(arithmetic), TEST(reductions_scans_and_sorts), TEST(rearrangin
              TEST(results_that_are_kept_unread_do_not_pin_their_operands),
              TEST(an_assignment_to_all_of_an_array_stays_lazy), TEST(the_default_stream),
              TEST(handles_and_slices_are_released_in_any_order),
-             TEST(the_commonest_calls_keep_the_rules_of_the_others), TEST(files_and_text), TEST(statistics),
+             TEST(the_commonest_calls_keep_the_rules_of_the_others),
+             TEST(a_result_of_reordered_operands_is_linear), TEST(files_and_text), TEST(statistics),
              TEST(linear_algebra), TEST(signals))
