@@ -3,6 +3,8 @@
 #include <kiln/view.h>
 
 #include "base/error.h"
+#include "eval/walk.h"
+#include "graph/life.h"
 #include "ops/operand.h"
 #include "ops/subscript.h"
 
@@ -14,6 +16,9 @@ enum { LEAST_LAZY_SHARE = 8 };
 
 /* ...unless the whole result takes about as long as one launch. */
 enum { SMALL_RESULT = 4096 };
+
+/* Pieces that are stored together must fit one walk, with up to three leaves for each node. */
+enum { MOST_INTERLEAVED_NODES = KILN_MAX_VERTICES / 4 };
 
 typedef struct joining {
     const char *operation;
@@ -141,6 +146,15 @@ static kiln_node *write_pieces(const joining *join)
     return result;
 }
 
+static kiln_node *interleave_pieces(const joining *join)
+{
+    kiln_node *chosen = choose_pieces(join);
+    if (!chosen || kiln_node_burden(chosen).nodes <= MOST_INTERLEAVED_NODES)
+        return kiln_eval_contiguous(chosen);
+    kiln_node_release(chosen);
+    return write_pieces(join);
+}
+
 static kiln_array *join_arrays(joining join)
 {
     if (measure(&join) != KILN_OK)
@@ -152,7 +166,7 @@ static kiln_array *join_arrays(joining join)
     /* Writing the pieces of short rows one after another would pass over the whole result for each. */
     bool interleaved = count > SMALL_RESULT && join.axis == join.shape.rank - 1 &&
                        join.shape.size[join.axis] <= KILN_SHORT_JOIN;
-    return kiln_result(interleaved ? kiln_eval_contiguous(choose_pieces(&join)) : write_pieces(&join));
+    return kiln_result(interleaved ? interleave_pieces(&join) : write_pieces(&join));
 }
 
 kiln_array *kiln_concatenate(size_t count, const kiln_array *const *arrays, int axis)

@@ -82,5 +82,25 @@ static void a_cpu_computes_long_pieces_in_place(void)
     WANT(HERE, all, KILN_F32, KILN_SHAPE((int64_t)PIECES * PIECE), values, .ulps = 6);
 }
 
+/* A broadcast stays lazy for longest, and these are together more than one evaluation takes. */
+static void pieces_with_long_graphs(void)
+{
+    enum { SIDE = 30, PIECES = 8, NEGATIONS = 1101 };
+    kiln_array *column = counting(KILN_I32, KILN_SHAPE(SIDE, 1)), *row = counting(KILN_I32, KILN_SHAPE(SIDE));
+    if (!harness_full() && strcmp(kiln_device_backend(kiln_device_of(row)), "cpu") != 0)
+        return; /* a driver takes many seconds to build them */
+    const kiln_array *pieces[PIECES];
+    test_number *values = harness_allocate((size_t)SIDE * SIDE * PIECES, sizeof *values);
+    for (int k = 0; k < PIECES; k++) {
+        pieces[k] = kiln_add(kiln_mul(column, k), row);
+        for (int turn = 0; turn < NEGATIONS; turn++)
+            pieces[k] = kiln_negative(pieces[k]);
+        for (int i = 0; i < SIDE; i++)
+            for (int j = 0; j < SIDE; j++)
+                values[(i * SIDE + j) * PIECES + k] = -(i * k + j);
+    }
+    WANT(HERE, kiln_stack(PIECES, pieces, -1), KILN_I32, KILN_SHAPE(SIDE, SIDE, PIECES), values);
+}
+
 TEST_PROGRAM(TEST(a_short_stack_is_one_kernel), TEST(short_rows_of_unlike_pieces),
-             TEST(a_cpu_computes_long_pieces_in_place))
+             TEST(a_cpu_computes_long_pieces_in_place), TEST(pieces_with_long_graphs))
