@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum {
-    KEPT_COST = 6, /* the least that is worth a trip through scratch */
+    KEPT_COST = 6,         /* the least that is worth a trip through scratch */
+    KEPT_COST_ACROSS = 12, /* in a sweep of a few terms, which waits for that trip */
     MOST_KEPT = 3,
     MOST_PREFETCHED = 12 /* each takes a turn at the load ports, and a register */
 };
@@ -169,12 +170,13 @@ static void mark_kept(assembly *a, uint32_t *passes)
     bool gpu = kiln_sketch_on_gpu(a->sketch);
     int longest = kernel->layout == KILN_LAYOUT_ALONG ? KILN_MAX_KEPT_ROW : KILN_MAX_TURNED_ROW;
     bool fits = kernel->axes == kernel->outer + 1 && a->sketch->draft.extent[kernel->outer] <= longest;
+    unsigned least_cost = kernel->layout == KILN_LAYOUT_ALONG ? KEPT_COST : KEPT_COST_ACROSS;
     int left = (gpu ? kernel->sweeps > 0 : fits) && kernel->passes < 32 ? MOST_KEPT : 0;
     for (int s = kernel->step_count - 1; s >= 0 && left > 0; s--) {
         kiln_step *step = &kernel->steps[s];
         if (kiln_step_is_reduction(step) || (kiln_step_is_effect(step) && step->inner))
             passes[s] = 1U << step->pass;
-        bool dear = step->kind == KILN_STEP_APPLY ? kiln_ops[step->op].cost >= KEPT_COST
+        bool dear = step->kind == KILN_STEP_APPLY ? kiln_ops[step->op].cost >= least_cost
                                                   : gpu && step->kind == KILN_STEP_LOAD;
         if (step->inner && dear && (passes[s] & (passes[s] - 1))) {
             step->kept = (uint8_t)__builtin_ctz(passes[s]);

@@ -83,10 +83,12 @@ static bool is_foreseen(const kiln_sketch *sketch, const kiln_job *job)
     const kiln_draft *draft = &sketch->draft;
     const kiln_kernel *kernel = job->kernel;
     int along = kiln_kernel_lane_axis(kernel), down = row_axis(kernel);
-    int64_t length = run_length(sketch, job);
+    int64_t span = run_length(sketch, job);
+    /* A reduction's rows may be read several at once, and have gaps of a quarter. */
+    if (kernel->layout == KILN_LAYOUT_ALONG)
+        span = (span + span / 4) * (sketch->jammed ? KILN_JAMMED_ROWS : 1);
     for (const kiln_draft_step *step = draft->steps; down >= 0 && step < draft->steps + draft->count; step++)
-        if (step->kind == KILN_STEP_LOAD && step->stride[along] == 1 && step->stride[down] != 0 &&
-            step->stride[down] != length &&
+        if (step->kind == KILN_STEP_LOAD && step->stride[along] == 1 && step->stride[down] > span &&
             !(sketch->jammed && bytes_of(step, step->stride[down]) <= JOINED_BYTES))
             return false;
     return kernel->passes <= 1;

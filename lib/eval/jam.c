@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    ROWS = 4,               /* enough to hide a multiply-add's latency; more would run out of registers */
+    ROWS = KILN_JAMMED_ROWS,
     FEWEST_ROWS = 8 * ROWS, /* so that the threads' shares stay even */
     /* Steps times points, below which a second kernel, for the rows left over, costs more than is saved. */
     LEAST_WORK = 1 << 18,
@@ -135,7 +135,8 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
     bool channels = are_channels(sketch, axis);
     int count = channels ? (int)draft->extent[axis] : ROWS;
     if (axis < 0 ||
-        (!channels && (draft->extent[axis] < FEWEST_ROWS || (double)kiln_draft_points(draft, ~0U) * draft->count < LEAST_WORK)) ||
+        (!channels && (draft->extent[axis] < FEWEST_ROWS ||
+                       (double)kiln_draft_points(draft, ~0U) * draft->count < LEAST_WORK)) ||
         !may_jam(sketch, count))
         return 0;
     kiln_draft rows;

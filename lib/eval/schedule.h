@@ -10,6 +10,9 @@
 /* The most terms that one lane adds up in turn, which keeps float sums accurate. */
 #define KILN_LONGEST_COLUMN 512
 
+/* Rows that jam.c does together: enough to hide a multiply-add's latency; more would run out of registers. */
+#define KILN_JAMMED_ROWS 4
+
 /* A CPU sweeps a row of this many vectors in about the time that folding its lanes takes. */
 #define KILN_SHORT_ROW_VECTORS 16
 
