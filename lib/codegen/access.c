@@ -100,6 +100,10 @@ static kiln_phrase gather(const kiln_emitter *e, int s, const char *vector, cons
     const char *way = clamped ? "_clamped" : steady || e->fill != KILN_FILL_ALL ? "_loop" : "";
     kiln_phrase by_lane = kiln_phrase_of("gather%s_%s(%s, %s, %s, %s)", e->gpu ? "" : way, vector, address,
                                          spacing(e, step).text, at.text, kiln_step_lanes(e, step));
+    /* The steps after a reduction are written once, for whole vectors too. */
+    if (!e->gpu && !steady && e->fill == KILN_FILL_EITHER && e->kernel->passes > 0)
+        return kiln_phrase_of("n == LANES ? gather_%s(%s, %s, %s, LANES) : %s", vector, address,
+                              spacing(e, step).text, at.text, by_lane.text);
     if (e->gpu || !steady || e->fill == KILN_FILL_SOME)
         return by_lane;
     return kiln_phrase_of("%s%sIS_RUN(INDEX, %s) ? load_%s(%s + LANE(INDEX, %s, 0)) : %s",
