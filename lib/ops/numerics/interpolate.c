@@ -8,7 +8,7 @@ enum {
     /* For fewer places than this, the further launches of a merge cost more than a search for each. */
     LEAST_MERGED_LENGTH = 1 << 13,
     /* A search starts by comparing with this many knots, which takes about as long as one of its gathers. */
-    MOST_PIVOTS = 64
+    MOST_PIVOTS = 32
 };
 
 typedef struct sampler {
