@@ -50,6 +50,10 @@ typedef double f64;
 #define LETTER_i16 ""
 #define LETTER_i32 "d"
 #define LETTER_i64 "q"
+#define HALF_LETTER_i8 ""
+#define HALF_LETTER_i16 ""
+#define HALF_LETTER_i32 "w"
+#define HALF_LETTER_i64 "d"
 #ifdef __AVX2__
 #define FROM_BYTES(t, v) STEP(v, sizeof from[0] == 1 && sizeof(t) > 2 && LANES >= 8, \
     (__typeof__(from[0]))-1 < 0 ? RESIZE(MASK, "vpmovsxb" CAT(LETTER_, MASK)) : RESIZE(MASK, "vpmovzxb" CAT(LETTER_, MASK)))
@@ -58,17 +62,20 @@ typedef double f64;
 #endif
 #ifdef __AVX512BW__
 #define INTO_BYTES(t, v) STEP(v, sizeof(t) == 1 && sizeof from[0] > 2 && sizeof from == 64, RESIZE(u8, "vpmov" CAT(LETTER_, MASK) "b"))
+#define INTO_SHORTS(t, v) STEP(v, sizeof(t) == 2 && sizeof from[0] == 4 && sizeof from == 64 && IS_WHOLE(__typeof__(from[0])), RESIZE(t, "vpmovdw"))
 #else
 #define INTO_BYTES(t, v) v
+#define INTO_SHORTS(t, v) v
 #endif
 #if VECTOR_BYTES >= 32
 #define IS_WHOLE(t) (__builtin_classify_type((t)0) == __builtin_classify_type(0))
-#define FROM_WORDS(t, v) STEP(v, sizeof(MASK) == 8 && sizeof from[0] == 4 && sizeof(t) == 8 && IS_WHOLE(t) && IS_WHOLE(__typeof__(from[0])), \
-    (__typeof__(from[0]))-1 < 0 ? RESIZE(MASK, "vpmovsxdq") : RESIZE(MASK, "vpmovzxdq"))
+#define DOUBLING(kind) RESIZE(MASK, kind CAT(HALF_LETTER_, MASK) CAT(LETTER_, MASK))
+#define FROM_WORDS(t, v) STEP(v, sizeof(MASK) >= 4 && 2 * sizeof from[0] == sizeof(MASK) && sizeof(t) == sizeof(MASK) && \
+    IS_WHOLE(t) && IS_WHOLE(__typeof__(from[0])), (__typeof__(from[0]))-1 < 0 ? DOUBLING("vpmovsx") : DOUBLING("vpmovzx"))
 #else
 #define FROM_WORDS(t, v) v
 #endif
-#define CONVERT(t, v) ((VEC(t))AS(t, VIA(i32, t, INTO_BYTES(t, FROM_WORDS(t, FROM_BYTES(t, v))))))
+#define CONVERT(t, v) ((VEC(t))AS(t, VIA(i32, t, INTO_SHORTS(t, INTO_BYTES(t, FROM_WORDS(t, FROM_BYTES(t, v)))))))
 #endif
 
 typedef char native_bytes __attribute__((vector_size(VECTOR_BYTES)));
