@@ -69,8 +69,8 @@ static kiln_array *by_groups(const kiln_array *rows, int64_t taps)
     if (taps <= KILN_MOST_NETWORK_TAPS)
         return kiln_stored(kiln_size(rows) < LEAST_NETWORK_ELEMENTS ? by_sorting(rows, &window)
                                                                     : kiln_median_by_network(rows, &window));
-    int64_t height = kiln_length(rows, 0),
-            group = kiln_larger(taps / GROUP_DIVISOR, LEAST_GROUP) / (kiln_size(rows) < FEWEST_LAZY_ELEMENTS ? 2 : 1);
+    int64_t height = kiln_length(rows, 0), group = kiln_larger(taps / GROUP_DIVISOR, LEAST_GROUP) /
+                                                   (kiln_size(rows) < FEWEST_LAZY_ELEMENTS ? 2 : 1);
     int64_t count = kiln_divide_up(window.count[0], group);
     kiln_scope *scope = kiln_scope_open();
     rows = kiln_stored(kiln_range_along(rows, 1, 0, count * group + taps - 1));

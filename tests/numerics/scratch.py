@@ -1,0 +1,125 @@
+"""The scratch memory of the numerical functions, on the CPU plugin."""
+
+import ctypes
+import itertools
+import unittest
+
+import numpy as np
+from against_scipy import Case, ConvolveOptions, LayerOptions, draw, kiln
+from binding import TYPES, Array, unchanged
+from scipy import signal
+
+
+class Usage(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_int64) for name in ("used", "buffers", "pooled", "free", "peak", "requests")
+    )
+
+
+TYPES["kiln_memory_usage"] = (Usage, unchanged)
+
+
+class Scratch(Case):
+    """Every family keeps to twice its operands and results, or to the 2 MiB that any call may take."""
+
+    def within(self, name, *arguments):
+        """The pool starts empty and keeps what a call frees, so what it gains is all that the call took."""
+        scope = kiln.scope_open()
+        given = [
+            kiln.array(x) if isinstance(x, np.ndarray) else Array() if x is ... else x for x in arguments
+        ]
+        device = kiln.get_device()
+        kiln.device_empty_pool(device)
+        before = kiln.device_memory(device).used
+        results = [
+            getattr(kiln, name)(*given),
+            *(x for x, y in zip(given, arguments, strict=True) if y is ...),
+        ]
+        results = [x for x in results if isinstance(x, Array)]
+        kiln.eval_list(len(results), results)
+        after = kiln.device_memory(device)
+        returned = sum(kiln.numpy(x).nbytes for x in results)
+        kiln.scope_close(scope)
+        arrays = [x for x in arguments if isinstance(x, np.ndarray)]
+        operands = max(returned + sum(x.nbytes for x in arrays), 1 << 20)
+        with self.subTest(name, operands=[f"{x.dtype}{list(x.shape)}" for x in arrays]):
+            self.assertLessEqual((after.used + after.pooled - before - returned) / operands, 2)
+
+    def test_factorisations(self):
+        for a in (draw("f8", 370, 370), draw("c8", 370, 370), draw("f4", 2, 150000), draw("f8", 70000, 2)):
+            self.within("svd", a, 0, ..., ..., ...)
+            self.within("qr", a, 0, ..., ...)
+            self.within("lu", a, ..., ..., ...)
+            self.within("matrix_rank", a, -1.0)
+            self.within("matrix_norm", a, 3)
+        a = draw("f8", 370, 370) + 370 * np.eye(370)
+        for matrices in (a, a.astype("c8"), np.tile(a[:9, :9], (2000, 1, 1))):
+            self.within("eigh", matrices, 0, ...)
+            self.within("cholesky", matrices, 0)
+            self.within("inverse", matrices)
+            self.within("det", matrices)
+        self.within("solve", np.stack([a, a])[:, None], draw("f8", 20, 370, 1))
+
+    def test_least_squares(self):
+        for dtype, (m, n) in itertools.product(
+            ("f8", "c8"), ((370, 370), (300, 450), (610, 300), (3, 50000))
+        ):
+            a, b = draw(dtype, m, n), draw(dtype, m)
+            self.within("pinv", a, -1.0)
+            a[0] = a[:, 0] = 0
+            self.within("pinv", a, -1.0)
+            self.within("lstsq", a, b, -1.0)
+        a = draw("f8", 370, 370)
+        self.within("lstsq", a, draw("f8", 370), 0.0)
+        self.within("lstsq", a, draw("f8", 3, 370, 1), -1.0)
+        self.within("lstsq", a, np.full(370, np.inf), -1.0)
+        self.within("lstsq", a[:3, :2], draw("f8", 3, 50000), -1.0)
+
+    def test_convolution_through_the_fft(self):
+        shapes = [((300000,), (m,)) for m in (100, 5000, 30000, 300000)]
+        shapes += [((500, 500), (m, m)) for m in (31, 500)] + [((48,) * 3, (48,) * 3), ((900, 300), (200,))]
+        for (n, m), mode, edge in itertools.product(shapes, (0, 1, 3), (0, 3)):
+            self.within("convolve_with", draw("f4", *n), draw("f4", *m), ConvolveOptions(mode, 2, edge))
+        self.within("convolve_with", draw("c8", 99, 99), draw("c8", 20, 90, 90), ConvolveOptions(3, 2, 0, 2))
+
+    def test_filters_and_layers(self):
+        image = draw("f8", 400, 400)
+        for window in ((3, 3), (6, 7), (301,)):
+            self.within("median_filter", image, window, 1)
+        self.within("convolve", image, draw("f8", 9, 9), 1)
+        self.within("fir", draw("f8", 99), image)
+        self.within("iir", *signal.butter(3, 0.3), image)
+        self.within("interp", np.sort(image, None), np.sort(image[0]), image[1])
+        self.within("interp", np.sort(image, None).astype("f4"), *[np.sort(image[0]).astype("f4")] * 2)
+        for stride in (1, 2):
+            x, w, g = (
+                draw("f8", 1, 8, 160, 160),
+                draw("f8", 4, 8, 5, 5),
+                draw("f8", 1, 4, *[160 // stride] * 2),
+            )
+            options = LayerOptions((stride, stride), (2, 2))
+            self.within("conv_layer", x, w, options)
+            self.within("conv_layer_input_gradient", g, w, x.shape, options)
+            self.within("conv_layer_weight_gradient", g, x, w.shape, options)
+
+    def test_transforms(self):
+        x = draw("c8", 400, 400)
+        for samples, axes in ((x.ravel(), None), (x, (0,)), (x, None), (x.reshape((20,) * 4), None)):
+            self.within("fft", samples, axes)
+            self.within("rfft", samples.real, axes)
+            self.within("irfft", samples, axes, 0)
+
+    def test_statistics(self):
+        x = draw("f4", 600, 600)
+        for name in ("covariance", "weighted_var"):
+            self.within(name, x, x + 9, (0,), 1.0)
+        self.within("cov", x, 1.0)
+        self.within("corrcoef", x[:9].repeat(60, 1))
+        for dtype, axes in itertools.product(("f4", "i1", "f2"), ((0,), (1,), None)):
+            values = draw(dtype, 1000, 1100)
+            self.within("median", values, axes)
+            self.within("nanquantile", values, 0.0, axes)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
