@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Rows that four does not divide, and runs that end in whole and partial vectors. */
 enum { ROWS = 131, COLUMNS = 1077, TAPS = 3 };
@@ -28,6 +29,12 @@ static kiln_array *source(kiln_dtype dtype)
     for (int64_t i = 0; i < (int64_t)ROWS * COLUMNS; i++)
         values[i] = source_at(i / COLUMNS, i % COLUMNS);
     return array_of(dtype, KILN_SHAPE(ROWS, COLUMNS), values);
+}
+
+/* Each case takes a driver seconds to build, so only the CPU plugin runs them all. */
+static bool is_left_out(size_t index, size_t period)
+{
+    return strcmp(kiln_device_backend(kiln_get_device()), "cpu") != 0 && !harness_sampled(index, period);
 }
 
 /* The weighted windows whose corners start `lead` before the source, with zeros outside it. */
@@ -212,6 +219,8 @@ static void an_array_read_both_ways(void)
 {
     const int64_t sides[] = {17, 131, 375, 400};
     for (size_t i = 0; i < 2 * COUNT_OF(sides); i++) {
+        if (is_left_out(i, 4))
+            continue;
         const int64_t side = sides[i / 2];
         kiln_dtype dtype = i % 2 ? KILN_I64 : KILN_F32;
         kiln_array *x = kiln_cast(kiln_iota(KILN_I32, KILN_SHAPE(side * side)), dtype);
@@ -234,6 +243,8 @@ static void short_rows_turned_round(void)
 {
     const int64_t lengths[] = {7, 13, 37};
     for (size_t i = 0; i < 2 * COUNT_OF(lengths); i++) {
+        if (is_left_out(i, 6))
+            continue;
         const int64_t length = lengths[i / 2];
         kiln_dtype dtype = i % 2 ? KILN_F64 : KILN_F32;
         kiln_array *x = kiln_slice(source(dtype), KILN_INDEX(KILN_FROM(0), KILN_RANGE(2, 2 + length)));
