@@ -21,8 +21,7 @@ static bool outcome(kiln_op op, int lesser)
 /* A signed array against a u64 one: no type holds both, but a negative element is the lesser. */
 static kiln_node *compare_mixed(const kiln_function *function, const kiln_operand *operands, int signed_side)
 {
-    kiln_node *in[] = {kiln_handle_peek(function->name, operands[0].as.array),
-                       kiln_handle_peek(function->name, operands[1].as.array)};
+    kiln_node *in[] = {operands[0].as.array->node, operands[1].as.array->node};
     kiln_formula f;
     kiln_formula_open(&f, function->name, in[0]->device, in[signed_side]->dtype);
     kiln_node *plain =
@@ -32,13 +31,12 @@ static kiln_node *compare_mixed(const kiln_function *function, const kiln_operan
 }
 
 /* One answer for each element of `operand`. */
-static kiln_node *compare_settled(const char *operation, kiln_operand operand, kiln_device *device,
-                                  bool answer)
+static kiln_node *compare_settled(kiln_operand operand, kiln_device *device, bool answer)
 {
     kiln_node *constant = kiln_constant_integer(device, KILN_BOOL, answer);
     if (operand.kind != KILN_OPERAND_ARRAY)
         return constant;
-    return kiln_node_broadcast(constant, &kiln_handle_peek(operation, operand.as.array)->shape);
+    return kiln_node_broadcast(constant, &operand.as.array->node->shape);
 }
 
 static kiln_array *compare(const kiln_function *function, kiln_operand a, kiln_operand b)
@@ -55,8 +53,8 @@ static kiln_array *compare(const kiln_function *function, kiln_operand a, kiln_o
             continue;
         int beyond = kiln_operand_beyond(operands[side], dtype);
         if (beyond)
-            return kiln_result(compare_settled(function->name, operands[!side], device,
-                                               outcome(function->op, beyond < 0 ? side : !side)));
+            return kiln_result(
+                compare_settled(operands[!side], device, outcome(function->op, beyond < 0 ? side : !side)));
     }
     return kiln_function_call(function, operands);
 }
