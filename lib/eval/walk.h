@@ -65,7 +65,8 @@ uint16_t kiln_vertex_look(const kiln_walk *walk, const kiln_vertex *vertex);
  * at each run. Otherwise a loop over rows would make a plan for every row. */
 kiln_status kiln_walk_resolve_views(kiln_walk *walk);
 
-/* Fills in the key. */
+/* key.c: fills in the key, with at most this many words for a vertex, as a view has. */
+#define KILN_KEY_WORDS (4 + 3 * KILN_MAX_RANK)
 void kiln_walk_make_key(kiln_walk *walk);
 
 void kiln_walk_end(kiln_walk *walk);
