@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "kernel/counting.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -84,12 +85,16 @@ typedef struct fold {
     int64_t extent[KILN_MAX_RANK];
     int axes, long_dimensions;
     unsigned pattern;
+    bool trailing; /* they are the fastest in memory */
 } fold;
 
 static fold fold_of(const kiln_fusion *fusion, int vertex)
 {
     unsigned axes;
-    const kiln_shape *shape = &kiln_fusion_node(fusion, kiln_reduction_input(fusion, vertex, &axes))->shape;
+    int input = kiln_reduction_input(fusion, vertex, &axes);
+    const kiln_shape *shape = &kiln_fusion_node(fusion, input)->shape;
+    int64_t stride[KILN_MAX_RANK], slowest_folded = 0, fastest_kept = INT64_MAX;
+    kiln_shape_strides_in(shape, fusion->facts[input].order, stride);
     fold result = {0};
     for (int d = 0; d < shape->rank; d++) {
         if (shape->size[d] == 1)
@@ -97,9 +102,13 @@ static fold fold_of(const kiln_fusion *fusion, int vertex)
         if (axes >> d & 1) {
             result.extent[result.axes++] = shape->size[d];
             result.pattern |= 1U << result.long_dimensions;
+            slowest_folded = kiln_larger(slowest_folded, stride[d]);
+        } else {
+            fastest_kept = kiln_lesser(fastest_kept, stride[d]);
         }
         result.long_dimensions++;
     }
+    result.trailing = slowest_folded < fastest_kept;
     return result;
 }
 
@@ -120,10 +129,9 @@ static bool rows_fit(const kiln_fusion *fusion, const kiln_draft *draft, unsigne
     const int64_t small = on_gpu(fusion) ? 8192 : 65536, longest = on_gpu(fusion) ? 32768 : 65536;
     const int64_t fewest = on_gpu(fusion) ? 64 : 16;
     int64_t length = kiln_draft_points(draft, inner), rows = kiln_draft_points(draft, ~inner);
-    bool trailing = folded->pattern >> (folded->long_dimensions - folded->axes) == (1U << folded->axes) - 1;
     if (length * rows <= small)
-        return trailing || length <= LONGEST_COLUMN;
-    return trailing && length <= longest && rows >= fewest;
+        return folded->trailing || length <= LONGEST_COLUMN;
+    return folded->trailing && length <= longest && rows >= fewest;
 }
 
 /* If a reduction's results are broadcast back over the very axes that it folds, those become the group's

@@ -78,6 +78,23 @@ static void such_a_result_can_be_updated(void)
     want_multiples(HERE, u, KILN_I32, 4);
 }
 
-TEST_PROGRAM(TEST(a_result_follows_operands_that_agree), TEST(operands_that_differ_give_rows),
-             TEST(a_transpose_of_lazy_work_moves_nothing), TEST(asking_for_rows_takes_one_pass),
-             TEST(such_a_result_can_be_updated))
+/* Two passes down strided columns would miss the cache at every step. */
+static void passes_share_a_kernel_only_along_memory(void)
+{
+    enum { ROWS = 600, COLUMNS = 700 };
+    kiln_array *x = kiln_transpose(kiln_contiguous(kiln_iota(KILN_I32, KILN_SHAPE(COLUMNS, ROWS))));
+    for (int axis = 0; axis < 2; axis++) {
+        kiln_array *raised = kiln_sub(x, kiln_min(x, KILN_KEEP(KILN_AXIS(axis))));
+        uint64_t before = kiln_get_counters().launches;
+        assert_int_equal(kiln_eval(raised), KILN_OK);
+        assert_int_equal(kiln_get_counters().launches - before == 1, axis == 0);
+        test_number *values = harness_allocate((size_t)ROWS * COLUMNS, sizeof *values);
+        for (int i = 0; i < ROWS * COLUMNS; i++)
+            values[i] = axis == 0 ? i / COLUMNS : i % COLUMNS * ROWS;
+        WANT(HERE, raised, KILN_I32, KILN_SHAPE(ROWS, COLUMNS), values);
+    }
+}
+
+TEST_PROGRAM(TEST(passes_share_a_kernel_only_along_memory), TEST(a_result_follows_operands_that_agree),
+             TEST(operands_that_differ_give_rows), TEST(a_transpose_of_lazy_work_moves_nothing),
+             TEST(asking_for_rows_takes_one_pass), TEST(such_a_result_can_be_updated))
