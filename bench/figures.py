@@ -19,7 +19,7 @@ SECTIONS = {
     "Indexing": MEANS["indexing"],
     "Numerics": MEANS["numerics"],
     "Other fields": MEANS["fields"],
-    "Untuned trials": MEANS["trials"],
+    "Trials": MEANS["trials"],
     "Gauges": {"gauge"},
 }
 

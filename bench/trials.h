@@ -1,5 +1,4 @@
-/* The workloads of the group "trials": programs that Kiln has not been tuned to. Once one has guided a change
- * to Kiln it belongs in "fields". */
+/* The workloads of the group "trials": ten more programs from other fields. */
 #ifndef BENCH_TRIALS_H
 #define BENCH_TRIALS_H
 
