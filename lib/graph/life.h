@@ -27,7 +27,7 @@ extern unsigned char kiln_process_mark;
 /* Waits until no thread is writing the node. Fails if one was when this process was forked. */
 kiln_status kiln_node_await_writer(const kiln_node *node);
 
-/* A lock that is held for a few instructions: within a section of solo.h, and on its own. */
+/* A lock that is held for a few instructions, within a section of solo.h. */
 KILN_INLINE void kiln_spin_lock_as(bool solo, atomic_uchar *busy)
 {
     while (!solo &&
@@ -41,27 +41,17 @@ KILN_INLINE void kiln_spin_unlock_as(bool solo, atomic_uchar *busy)
         atomic_store_explicit(busy, 0, memory_order_release);
 }
 
-static inline void kiln_spin_lock(atomic_uchar *busy)
-{
-    kiln_spin_lock_as(kiln_solo_enter(), busy);
-}
-
-static inline void kiln_spin_unlock(atomic_uchar *busy)
-{
-    bool solo = atomic_load_explicit(busy, memory_order_relaxed) != kiln_process_mark;
-    kiln_spin_unlock_as(solo, busy);
-    kiln_solo_leave(solo);
-}
-
 /* To read or change `in` of a node that other threads may share. */
 static inline void kiln_node_lock(kiln_node *node)
 {
-    kiln_spin_lock(&node->busy);
+    kiln_spin_lock_as(kiln_solo_enter(), &node->busy);
 }
 
 static inline void kiln_node_unlock(kiln_node *node)
 {
-    kiln_spin_unlock(&node->busy);
+    bool solo = atomic_load_explicit(&node->busy, memory_order_relaxed) != kiln_process_mark;
+    kiln_spin_unlock_as(solo, &node->busy);
+    kiln_solo_leave(solo);
 }
 
 /* What evaluating the node now would involve. */
