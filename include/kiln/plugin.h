@@ -10,7 +10,7 @@
 #include <kiln/types.h>
 
 /* Changes with any change to this file. The core compares it before it reads another field. */
-#define KILN_PLUGIN_INTERFACE 2
+#define KILN_PLUGIN_INTERFACE 3
 
 typedef enum kiln_dialect { KILN_DIALECT_OPENCL, KILN_DIALECT_CUDA, KILN_DIALECT_HOST } kiln_dialect;
 typedef enum kiln_schedule { KILN_SCHEDULE_CPU, KILN_SCHEDULE_GPU } kiln_schedule;
@@ -90,12 +90,14 @@ typedef struct kiln_binary {
     size_t bytes;
 } kiln_binary;
 
+struct kiln_covariance_job;
 struct kiln_factor_job;
 struct kiln_fft_form;
 struct kiln_fft_job;
 struct kiln_fft_library;
 struct kiln_gemm_job;
 struct kiln_kernel;
+struct kiln_layer_job;
 struct kiln_native;
 struct kiln_scan_job;
 struct kiln_sort_job;
@@ -179,6 +181,11 @@ typedef struct kiln_plugin {
     kiln_status (*factor_library)(void *device, const char **file);
     kiln_status (*factor)(void *device, const struct kiln_factor_job *job);
     kiln_status (*factor_scratch)(void *device, const struct kiln_factor_job *job, size_t *bytes);
+
+    /* Optional, for a device with host memory: the jobs of lib/kernel/products.h. Without them the core
+     * composes these from copies and matrix products. */
+    kiln_status (*covariance)(void *device, const struct kiln_covariance_job *job);
+    kiln_status (*layer)(void *device, const struct kiln_layer_job *job);
 } kiln_plugin;
 
 /* Each plugin defines this. The table that it returns lasts as long as the process. */

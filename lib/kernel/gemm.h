@@ -11,9 +11,6 @@ typedef struct kiln_matrices {
     int64_t pitch;        /* from one stored row to the next; at least a stored row's length */
     int64_t batch_stride; /* 0 if the batch shares one matrix */
     bool transposed;      /* what is stored is the operand's transpose; never so for the result */
-    /* NULL, or how far each row is from the offset, in place of the pitch. Only a real `b` in host memory
-     * that is not transposed has this. */
-    const int64_t *row_starts;
 } kiln_matrices;
 
 /* Sizes are at least 1, and they and the pitches fit an int. The result's memory may hold anything, NaN

@@ -171,23 +171,6 @@ kiln_status kiln_gemm(kiln_node *a, kiln_node *b, const kiln_shape *shape, kiln_
     return settle(saved, status) == KILN_ERROR_UNSUPPORTED ? KILN_OK : status;
 }
 
-kiln_status kiln_gemm_of_rows(kiln_node *target, kiln_node *a, kiln_node *b, const int64_t *row_starts,
-                              bool *done)
-{
-    kiln_gemm_job job = job_for(a, &target->shape);
-    *done = false;
-    if (!suits_library(a->device, &job) || !describe(a, &job.a) || !describe(target, &job.result))
-        return KILN_OK;
-    job.b = (kiln_matrices){
-        .memory = b->storage.buffer->memory, .offset = b->storage.offset, .row_starts = row_starts};
-    kiln_failure saved = kiln_failure_set_aside();
-    kiln_status status = require_library(a->device);
-    if (status == KILN_OK)
-        status = run_batches(&job, (kiln_node *[]){a, b, target});
-    *done = status == KILN_OK;
-    return settle(saved, status) == KILN_ERROR_UNSUPPORTED ? KILN_OK : status;
-}
-
 /* Sums of these are exact in f32 and not in TF32, whose 11 bits cannot hold the larger ones. */
 static float check_element(int number)
 {

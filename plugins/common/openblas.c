@@ -182,8 +182,7 @@ void kiln_openblas_copy(const kiln_gemm_job *job, const kiln_matrices *to, const
         int64_t size = job->element_bytes;
         for (int64_t row = 0; row < rows; row++)
             memcpy((char *)kiln_first_element(job, to) + row * to->pitch * size,
-                   (char *)kiln_first_element(job, from) +
-                       (from->row_starts ? from->row_starts[row] : row * from->pitch) * size,
+                   (char *)kiln_first_element(job, from) + row * from->pitch * size,
                    (size_t)(columns * size));
     } else if (job->dtype == KILN_F32) {
         blas.copy_single(CBLAS_ROW_MAJOR, CBLAS_TRANSPOSE, lines, length, 1, MATRIX(from), MATRIX(to));

@@ -50,8 +50,6 @@ static void *allocate(int64_t bytes)
 
 static void advance(kiln_matrices *matrices, int64_t rows, int64_t columns)
 {
-    if (matrices->row_starts)
-        matrices->row_starts += rows;
     matrices->offset +=
         matrices->transposed ? columns * matrices->pitch + rows : rows * matrices->pitch + columns;
 }
@@ -104,7 +102,7 @@ static int64_t evenly(int64_t length, int64_t most)
 static void multiply_panel(kiln_gemm_job job, bool accumulate, void *room)
 {
     kiln_matrices panel = {.memory = room, .pitch = PANEL_ROW_BYTES / job.element_bytes};
-    if (job.b.transposed || job.b.row_starts || job.b.pitch > panel.pitch) {
+    if (job.b.transposed || job.b.pitch > panel.pitch) {
         kiln_openblas_copy(&job, &panel, &job.b, job.depth, job.columns);
         job.b = panel;
     }
@@ -198,8 +196,6 @@ static void multiply_band(const kiln_gemm_job *job, int64_t first, int64_t end)
 
 static bool multiply_tile(const kiln_gemm_job *tile)
 {
-    if (tile->b.row_starts)
-        return multiply_unpacked(tile);
     if (tile->rows > INNER_ROWS && suits_inner_products(tile))
         multiply_band(tile, 0, tile->rows);
     else if (work_of(tile) <= KILN_OPENBLAS_UNPACKED_WORK || !kiln_openblas_reads_in_place(tile->dtype))
@@ -348,7 +344,7 @@ static bool multiply_in_slices(tiling *tiles, int64_t slices, kiln_group_runner 
 
 bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_group_runner *run)
 {
-    if (job->batches == 1 && !job->b.row_starts && work_of(job) <= KILN_OPENBLAS_UNTHREADED_WORK) {
+    if (job->batches == 1 && work_of(job) <= KILN_OPENBLAS_UNTHREADED_WORK) {
         kiln_openblas_multiply(job, false);
         return true;
     }

@@ -241,5 +241,6 @@ const kiln_loops JOIN(kiln_loops_, KILN_VECTOR_BYTES) = {
     .check = check,
     .chain = JOIN(kiln_chain_loops_, KILN_VECTOR_BYTES),
     .maths = JOIN(kiln_maths_loops_, KILN_VECTOR_BYTES),
+    .products = JOIN(kiln_product_loops_, KILN_VECTOR_BYTES),
     .sort = JOIN(kiln_sort_loops_, KILN_VECTOR_BYTES),
 };

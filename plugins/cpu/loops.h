@@ -6,6 +6,7 @@
 
 #include "barriers.h"
 #include "chain.h"
+#include "products.h"
 
 /* An operation or a conversion. Operands that it does not have must repeat `a`. */
 typedef void kiln_apply_loop(void *out, const void *a, const void *b, const void *c, size_t count);
@@ -62,6 +63,7 @@ typedef struct kiln_loops {
     const kiln_sort_loops *const *sort;
     kiln_apply_loop *const *const *maths; /* the inexact library functions, by type and operation */
     const kiln_chain_loops *const *chain; /* by type */
+    const kiln_product_loops *const *products;
 } kiln_loops;
 
 /* By the bytes in a vector. The wider two exist on x86-64. */

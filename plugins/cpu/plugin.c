@@ -1,5 +1,6 @@
 /* The CPU plugin's table of slots. */
 #include "barriers.h"
+#include "products.h"
 
 kiln_cpu_state kiln_cpu;
 
@@ -55,6 +56,8 @@ const kiln_plugin *kiln_plugin_entry(void)
         .factor_library = kiln_cpu_factor_library,
         .factor = kiln_cpu_factor,
         .factor_scratch = kiln_cpu_factor_scratch,
+        .covariance = kiln_cpu_covariance,
+        .layer = kiln_cpu_layer,
     };
     return &plugin;
 }

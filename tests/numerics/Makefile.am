@@ -10,11 +10,12 @@ tests_signal_LDADD = $(harness_libs)
 tests_statistics_SOURCES = tests/numerics/statistics.c
 tests_statistics_LDADD = $(harness_libs)
 
-EXTRA_DIST += tests/numerics/against_scipy.py tests/numerics/scratch.py tests/numerics/libraries.sh
+EXTRA_DIST += tests/numerics/against_scipy.py tests/numerics/products.py tests/numerics/scratch.py tests/numerics/libraries.sh
 if WITH_CPU
-TESTS += tests/numerics/against_scipy.py tests/numerics/scratch.py
+TESTS += tests/numerics/against_scipy.py tests/numerics/products.py tests/numerics/scratch.py
 endif
-tests/numerics/against_scipy.log tests/numerics/scratch.log: PY_LOG_COMPILER = bash $(srcdir)/tests/python/python.sh
+tests/numerics/against_scipy.log tests/numerics/products.log tests/numerics/scratch.log: \
+	PY_LOG_COMPILER = bash $(srcdir)/tests/python/python.sh
 
 if WITH_CUDA
 TESTS += tests/numerics/libraries.sh

@@ -231,36 +231,6 @@ class Signal(Case):
             wanted = np.einsum("nfp,nci,pti->fct", g, x, meets)
             self.near(call("conv_layer_weight_gradient", g, x, w.shape, options), wanted, "f8")
 
-    def test_layers_that_read_their_windows_in_place(self):
-        forms = (
-            ((9000,), (5,)),
-            ((45, 37), (3, 2)),
-            ((20, 600), (2, 3)),
-            ((17, 18, 19), (2, 1, 3)),
-            ((50, 50), (1, 1)),
-        )
-        for (space, taps), (stride, dilation), dtype in zip(
-            forms * 4,
-            [(1, 1)] * 5 + [(2, 1)] * 5 + [(3, 2)] * 5 + [(1, 2)] * 5,
-            itertools.cycle(("f8", "f4", "f2")),
-        ):
-            rank, options = len(space), LayerOptions((stride,) * 3, (1, 1, 1), (dilation,) * 3)
-            x, w = draw(dtype, 3, 24, *space), draw(dtype, 27, 24, *taps)
-            padded, axes = np.pad(wide(x), [(0, 0)] * 2 + [(1, 1)] * rank), range(2, 2 + rank)
-            windows = np.lib.stride_tricks.sliding_window_view(
-                padded, [(n - 1) * dilation + 1 for n in taps], axes
-            )
-            windows = windows[
-                (..., *[slice(None, None, stride)] * rank, *[slice(None, None, dilation)] * rank)
-            ]
-            wanted = np.moveaxis(np.tensordot(windows, wide(w), ([1, *range(-rank, 0)], [1, *axes])), -1, 1)
-            self.near(call("conv_layer", x, w, options), wanted, dtype)
-            g = draw("f8", *wanted.shape)
-            gradient = call("conv_layer_input_gradient", g, w, x.shape, options)
-            self.assertAlmostEqual(np.vdot(gradient, x) / np.vdot(g, wanted), 1, 9)
-            wanted = np.tensordot(g, windows, ([0, *axes], [0, *axes]))
-            self.near(call("conv_layer_weight_gradient", g, x, w.shape, options), wanted, "f8", 256)
-
     def test_an_infinity_reaches_only_the_weights_that_meet_it(self):
         x, g = draw("f4", 2, 16, 40, 40), draw("f4", 2, 16, 38, 38)
         x[0, 3, 20, 39] = np.inf

@@ -7,7 +7,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/frequencies.c \
 	lib/ops/numerics/iir.c \
 	lib/ops/numerics/interpolate.c \
-	lib/ops/numerics/layer.c lib/ops/numerics/layer_in_place.c lib/ops/numerics/layer_in_place.h \
+	lib/ops/numerics/layer.c lib/ops/numerics/layer_job.c lib/ops/numerics/layer_job.h \
 	lib/ops/numerics/least_squares.c \
 	lib/ops/numerics/matrices.c lib/ops/numerics/matrices.h \
 	lib/ops/numerics/median_filter.c \

@@ -1,7 +1,6 @@
 /* The convolution of neural networks and its gradients. The windows at a few positions at a time are laid out
- * as a matrix, so that the work is done by matrix products. */
-#include "kernel/counting.h"
-#include "ops/numerics/layer_in_place.h"
+ * as a matrix, so that the work is done by matrix products, unless the plugin has a better way. */
+#include "ops/numerics/layer_job.h"
 #include "ops/numerics/pieces.h"
 
 #include <inttypes.h>
@@ -130,16 +129,10 @@ static kiln_array *over_windows(const layer *l, const kiln_array *input, const k
     kiln_dtype working = kiln_dtype_working(l->dtype);
     sweep s = {.depth = kiln_length(input, 1) * kiln_window_taps(&l->window)};
     s.weights = kiln_reshape(kiln_contiguous(kiln_cast(weights, working)), KILN_SHAPE(filters, s.depth));
-    bool done = false;
-    if (!s.weights ||
-        (work == respond && kiln_layer_in_place(input, s.weights, &l->window, outputs, &done) != KILN_OK))
-        return NULL;
-    if (done)
-        return s.weights;
     kiln_array *cover = kiln_window_stored_cover(input, &l->window);
     s.windows = kiln_move_axis(kiln_window_unfold(l->operation, cover, &l->window), 0, 1 + l->window.rank);
     s.outputs = kiln_swap_axes(outputs, 0, 1);
-    if (!s.windows || !s.outputs)
+    if (!s.weights || !s.windows || !s.outputs)
         return NULL;
     kiln_pieces pieces = {
         .device = kiln_device_of(input),
@@ -147,6 +140,14 @@ static kiln_array *over_windows(const layer *l, const kiln_array *input, const k
         .bytes_each = (double)(s.depth + filters) * (double)kiln_dtype_size(working),
         .operand_bytes = l->operand_bytes};
     return kiln_in_pieces(&pieces, work, &s) == KILN_OK ? s.weights : NULL;
+}
+
+static bool fill_outputs(const layer *l, const kiln_array *input, const kiln_array *weights,
+                         const kiln_array *outputs)
+{
+    if (kiln_layer_suits_plugin(input, outputs, &l->window))
+        return kiln_layer_by_plugin(input, weights, &l->window, outputs) == KILN_OK;
+    return over_windows(l, input, outputs, weights, respond) != NULL;
 }
 
 kiln_array *kiln_conv_layer(const kiln_array *input, const kiln_array *weights, kiln_layer_options options)
@@ -158,7 +159,7 @@ kiln_array *kiln_conv_layer(const kiln_array *input, const kiln_array *weights, 
     kiln_scope *scope = kiln_scope_open();
     kiln_array *result = kiln_blank_beside(input, l.dtype, l.output);
     l.operand_bytes += kiln_bytes_of(result);
-    return kiln_scope_return(scope, over_windows(&l, input, result, weights, respond) ? result : NULL);
+    return kiln_scope_return(scope, fill_outputs(&l, input, weights, result) ? result : NULL);
 }
 
 kiln_array *kiln_conv_layer_weight_gradient(const kiln_array *gradient, const kiln_array *input,
@@ -169,12 +170,10 @@ kiln_array *kiln_conv_layer_weight_gradient(const kiln_array *gradient, const ki
         describe(&l, kiln_shape_of(input), weight_shape, gradient, &options) != KILN_OK)
         return NULL;
     kiln_scope *scope = kiln_scope_open();
-    kiln_array *sum = NULL;
-    if (kiln_layer_credit_in_place(input, gradient, &l.window, kiln_dtype_working(l.dtype), &sum) ==
-            KILN_OK &&
-        !sum)
-        sum = over_windows(&l, input, gradient, kiln_full_beside(input, 0, l.dtype, weight_shape),
-                           credit_weights);
+    kiln_array *sum = kiln_full_beside(input, 0, kiln_dtype_working(l.dtype), weight_shape);
+    sum = kiln_layer_suits_plugin(input, gradient, &l.window)
+              ? kiln_layer_credit_by_plugin(input, sum, &l.window, gradient)
+              : over_windows(&l, input, gradient, sum, credit_weights);
     return kiln_scope_return(scope, kiln_cast(kiln_reshape(sum, weight_shape), l.dtype));
 }
 
@@ -236,8 +235,8 @@ static bool credit_phases(const layer *l, const kiln_array *gradient, const kiln
             size_phase(&p, window, i, rest % phases.size[i], kiln_length(result, 2 + i));
         kiln_scope *scope = kiln_scope_open();
         good = kiln_window_count(&p.layer.window) == 0 ||
-               over_windows(&p.layer, gradient, kiln_slice(result, p.elements),
-                            kiln_swap_axes(kiln_slice(weights, p.taps), 0, 1), respond);
+               fill_outputs(&p.layer, gradient, kiln_swap_axes(kiln_slice(weights, p.taps), 0, 1),
+                            kiln_slice(result, p.elements));
         kiln_scope_close(scope);
     }
     return good;

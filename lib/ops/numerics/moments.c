@@ -1,11 +1,15 @@
 /* Weighted moments, covariance and correlation. Each subtracts the mean before it multiplies. */
+#include "kernel/products.h"
 #include "ops/numerics/pieces.h"
 
 enum {
     /* From this many elements for each result, passes no longer find them in a core's cache. */
     LEAST_LONG_COUNT = 1 << 16,
     /* The mean of this many lies within a fraction of a deviation of the true one. */
-    SAMPLE_COUNT = 256
+    SAMPLE_COUNT = 256,
+    /* With fewer variables, or fewer products in a matrix, packing the samples into panels is not repaid. */
+    LEAST_PANEL_VARIABLES = 128,
+    LEAST_PANEL_WORK = 1 << 20
 };
 
 /* With equal weights for NULL; otherwise `total` is their sum. */
@@ -270,6 +274,62 @@ static kiln_array *scatter_matrix(const char *operation, const kiln_array *sampl
     return kiln_matmul(rows, kiln_swap_axes(kiln_is_complex(rows) ? kiln_conj(rows) : rows, -1, -2));
 }
 
+static bool suits_panels(const kiln_node *node)
+{
+    if (!node || node->shape.rank < 2 || node->count == 0 || !node->device->info.host_memory ||
+        !node->device->plugin->covariance || kiln_dtype_is(node->dtype, KILN_CLASS_COMPLEX))
+        return false;
+    const int64_t *size = node->shape.size + node->shape.rank - 2;
+    return size[0] >= LEAST_PANEL_VARIABLES &&
+           (double)size[0] * (double)size[0] * (double)size[1] >= LEAST_PANEL_WORK;
+}
+
+/* Where a stored array's matrix of this number starts in host memory. */
+static void *matrix_in(const kiln_array *array, int64_t number)
+{
+    const kiln_node *node = kiln_handle_peek("cov", array);
+    int64_t offset = 0;
+    for (int axis = node->shape.rank - 3; axis >= 0; number /= node->shape.size[axis--])
+        offset += number % node->shape.size[axis] * node->storage.stride[axis];
+    return (char *)kiln_host_elements(node) + offset * kiln_dtypes[node->dtype].size;
+}
+
+/* The plugin's job, for one matrix of a batch after another. */
+static kiln_array *by_panels(const kiln_array *samples, bool relative, double ddof)
+{
+    kiln_array *rows = kiln_stored(kiln_cast(samples, kiln_dtype_computed(kiln_dtype_of(samples))));
+    kiln_array *mean = kiln_mean(rows, KILN_KEEP(KILN_AXIS(-1))), *distance = kiln_sub(rows, mean);
+    kiln_array *error = kiln_mean(distance, KILN_KEEP(KILN_AXIS(-1))), *scales = mean;
+    if (relative) {
+        kiln_array *squares = kiln_sum(kiln_square(kiln_sub(distance, error)), KILN_KEEP(KILN_AXIS(-1)));
+        scales = kiln_div(kiln_sqrt(squares), squares);
+    }
+    if (kiln_eval(mean, error, scales) != KILN_OK)
+        return NULL;
+    kiln_shape shape = kiln_shape_of(rows);
+    int64_t side = shape.size[shape.rank - 2], count = shape.size[shape.rank - 1];
+    shape.size[shape.rank - 1] = side;
+    kiln_array *result = kiln_blank_beside(rows, kiln_dtype_of(rows), shape);
+    const kiln_array *parts[] = {rows, kiln_contiguous(mean), kiln_contiguous(error), kiln_contiguous(scales),
+                                 result};
+    const kiln_node *node = kiln_handle_peek("cov", rows);
+    const int64_t *stride = node->storage.stride + shape.rank - 2;
+    kiln_status status = kiln_eval_list(5, parts);
+    for (int64_t matrix = 0; status == KILN_OK && matrix < node->count / (side * count); matrix++) {
+        kiln_covariance_job job = {node->dtype,
+                                   side,
+                                   count,
+                                   {matrix_in(rows, matrix), stride[0], stride[1]},
+                                   matrix_in(parts[1], matrix),
+                                   matrix_in(parts[2], matrix),
+                                   relative ? matrix_in(parts[3], matrix) : NULL,
+                                   1 / degrees_of_freedom((double)count, ddof),
+                                   matrix_in(result, matrix)};
+        status = node->device->plugin->covariance(node->device->state, &job);
+    }
+    return status == KILN_OK ? result : NULL;
+}
+
 static kiln_array *shaped_for(const kiln_array *samples, kiln_array *matrix)
 {
     if (matrix && kiln_rank(samples) == 1)
@@ -280,6 +340,8 @@ static kiln_array *shaped_for(const kiln_array *samples, kiln_array *matrix)
 kiln_array *kiln_cov(const kiln_array *samples, double ddof)
 {
     kiln_scope *scope = kiln_scope_open();
+    if (suits_panels(kiln_handle_peek("cov", samples)))
+        return kiln_scope_return(scope, shaped_for(samples, by_panels(samples, false, ddof)));
     kiln_array *sums = scatter_matrix("cov", samples);
     double count = sums ? (double)kiln_length(samples, -1) : 0;
     return kiln_scope_return(scope, shaped_for(samples, kiln_div(sums, degrees_of_freedom(count, ddof))));
@@ -288,6 +350,8 @@ kiln_array *kiln_cov(const kiln_array *samples, double ddof)
 kiln_array *kiln_corrcoef(const kiln_array *samples)
 {
     kiln_scope *scope = kiln_scope_open();
+    if (suits_panels(kiln_handle_peek("corrcoef", samples)))
+        return kiln_scope_return(scope, shaped_for(samples, by_panels(samples, true, 0)));
     kiln_array *sums = kiln_stored(scatter_matrix("corrcoef", samples));
     kiln_array *spread = kiln_sqrt(kiln_real(kiln_diagonal(sums, 0)));
     kiln_array *r = kiln_div(sums, kiln_mul(kiln_expand_dims(spread, -1), kiln_expand_dims(spread, -2)));

@@ -1,0 +1,127 @@
+"""The CPU plugin's layers and covariance matrices, at each width of vectors and on any number of threads."""
+
+import hashlib
+import itertools
+import os
+import subprocess
+import sys
+import unittest
+
+import numpy as np
+from against_scipy import Case, LayerOptions, call, draw, kiln, random, wide
+
+# The input's shape, the filters, and the taps, stride, padding and dilation along each axis.
+LAYERS = (
+    ((3, 24, 3000), 27, (5,), (1,), (1,), (2,)),
+    ((2, 5, 5000), 2, (4,), (3,), (7,), (2,)),
+    ((1, 2, 9000), 17, (700,), (90,), (0,), (1,)),
+    ((3, 37, 45, 37), 33, (3, 2), (2, 1), (1, 0), (1, 3)),
+    ((2, 3, 20, 1100), 16, (3, 3), (1, 2), (1, 1), (1, 1)),
+    ((9, 70, 7, 7), 150, (3, 3), (1, 1), (1, 1), (1, 1)),
+    ((2, 40, 30, 30), 1, (2, 3), (1, 1), (4, 5), (2, 1)),
+    ((5, 300, 11, 9), 20, (1, 1), (2, 3), (0, 2), (1, 1)),
+    ((1, 3, 200, 210), 40, (8, 8), (16, 20), (0, 0), (1, 1)),
+    ((2, 7, 17, 18, 19), 9, (2, 1, 3), (3, 1, 2), (1, 0, 2), (2, 1, 1)),
+    ((1, 20, 6, 5, 4), 48, (3, 3, 3), (1, 1, 1), (1, 1, 1), (1, 1, 1)),
+    ((2, 30, 8, 8), 64, (3, 3), (1 << 30, 1), (9, 1), (1, 1)),
+)
+
+
+def whole(dtype, *shape):
+    """Sums of products of these are exact in any order, so the results must be equal."""
+    return random.integers(-3, 4, shape).astype(dtype)
+
+
+def by_taps(x, w, g_of, stride, padding, dilation):
+    """A layer's result, a gradient of that, and the gradients of the input and the weights."""
+    padded = np.pad(wide(x), [(0, 0)] * 2 + [(n, n) for n in padding])
+    reach = (np.array(w.shape[2:]) - 1) * dilation
+    y = np.zeros((len(x), len(w), *((padded.shape[2:] - reach - 1) // stride + 1)))
+    g, dx, dw, axes = g_of(y.shape), np.zeros_like(padded), np.zeros(w.shape), [0, *range(2, x.ndim)]
+    for tap in np.ndindex(w.shape[2:]):
+        ends = zip(np.multiply(tap, dilation), padded.shape[2:] - reach, stride, strict=True)
+        met = (..., *[slice(first, first + length, step) for first, length, step in ends])
+        y += np.tensordot(wide(w[(..., *tap)]), padded[met], (1, 1)).swapaxes(0, 1)
+        dx[met] += np.tensordot(wide(w[(..., *tap)]), g, (0, 1)).swapaxes(0, 1)
+        dw[(..., *tap)] = np.tensordot(g, padded[met], (axes, axes))
+    return y, g, dx[(..., *[slice(n, n + m) for n, m in zip(padding, x.shape[2:], strict=True)])], dw
+
+
+def laid_out(values, way):
+    """In rows, with the second axis last, or backwards."""
+    if way == 1:
+        return kiln.move_axis(kiln.array(np.ascontiguousarray(np.moveaxis(values, 1, -1))), -1, 1)
+    return kiln.flip(kiln.array(np.flip(values).copy()), None) if way == 2 else kiln.array(values)
+
+
+def layer_and_gradients(x, w, g, options, way):
+    a, b, c = (laid_out(each, way) for each in (x, w, g))
+    yield kiln.numpy(kiln.conv_layer(a, b, options))
+    yield kiln.numpy(kiln.conv_layer_input_gradient(c, b, x.shape, options))
+    yield kiln.numpy(kiln.conv_layer_weight_gradient(c, a, w.shape, options))
+
+
+def digest():
+    x, w, g = draw("f4", 4, 40, 30, 30), draw("f4", 50, 40, 3, 3), draw("f4", 4, 50, 28, 28)
+    results = [*layer_and_gradients(x, w, g, LayerOptions(), 0), call("corrcoef", draw("f4", 500, 700))]
+    return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
+
+
+class Values(Case):
+    def test_layers(self):
+        for number, (shape, filters, taps, *steps) in enumerate(LAYERS):
+            x, w = whole("f8", *shape), whole("f8", filters, shape[1], *taps)
+            y, g, dx, dw = by_taps(x, w, lambda shape: whole("f8", *shape), *steps)
+            for turn, dtype in enumerate(("f4", "f8", "f4", "f2")):
+                operands = (each.astype(dtype) for each in (x, w, g))
+                found = layer_and_gradients(*operands, LayerOptions(*steps), (number + turn) % 3)
+                for name, mine, wanted in zip(
+                    ("result", "input", "weights"), found, (y, dx, dw), strict=True
+                ):
+                    with self.subTest(name, layer=number, turn=turn):
+                        self.assertTrue(mine.dtype == dtype and np.array_equal(mine, wanted.astype(dtype)))
+
+    def test_covariances(self):
+        shapes = ((128, 64), (129, 321), (203, 1000), (316, 316), (600, 7), (1100, 330))
+        for number, (shape, dtype) in enumerate(itertools.product(shapes, ("f4", "f8"))):
+            x = draw(dtype, *shape) + np.array(1e6 if number % 4 < 2 else 0, dtype)
+            samples = kiln.transpose(kiln.array(x.T.copy())) if number % 3 == 1 else laid_out(x, number % 3)
+            centred = wide(x - x[:, :1])
+            self.near(kiln.numpy(kiln.cov(samples, 1.0)), np.cov(centred), dtype)
+            r = kiln.numpy(kiln.corrcoef(samples))
+            self.near(r, np.corrcoef(centred), dtype)
+            self.assertTrue(np.array_equal(r, r.T) and (r.diagonal() == 1).all())
+
+    def test_covariances_of_batches_and_odd_rows(self):
+        x = draw("i2", 2, 3, 130, 70)
+        self.near(call("cov", x, 0.0), [[np.cov(each, ddof=0) for each in row] for row in x], "f8")
+        x = draw("f4", 150, 90)
+        x[3], x[20, 5], x[149, 89], x[70], x[71] = 2, np.nan, np.inf, x[9], -x[9]
+        with np.errstate(all="ignore"):
+            self.near(call("cov", x, 1.0), np.cov(x), "f4")
+            self.near(call("corrcoef", x), np.corrcoef(x), "f4")
+        self.assertEqual(np.nanmax(abs(call("corrcoef", x))), 1)
+        self.assertFalse(np.isfinite(call("cov", x, 90.0)).any())
+
+
+class Machines(unittest.TestCase):
+    def again(self, argument, **settings):
+        done = subprocess.run(
+            [sys.executable, __file__, argument], env=os.environ | settings, capture_output=True, check=False
+        )
+        self.assertEqual(done.returncode, 0, done.stderr.decode())
+        return done.stdout
+
+    def test_narrower_vectors(self):
+        self.again("Values", KILN_CPU_VECTOR_BYTES="16", OMP_NUM_THREADS="1")
+        self.again("Values", KILN_CPU_VECTOR_BYTES="32", OMP_NUM_THREADS="5")
+
+    def test_threads_do_not_change_the_bits(self):
+        self.assertEqual(self.again("digest", OMP_NUM_THREADS="1"), self.again("digest", OMP_NUM_THREADS="7"))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["digest"]:
+        print(digest())
+    else:
+        unittest.main(verbosity=2)
