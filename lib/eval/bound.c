@@ -125,35 +125,35 @@ KILN_INLINE void watch_summaries(const kiln_node *node, const kiln_burden *burde
         count_summary(node, burden->heaviest);
 }
 
-/* For a value that is about to get a handle of the program's own. */
-KILN_INLINE void notice(kiln_node *node)
+/* What few values need, before they get a handle of the program's own. */
+static __attribute__((noinline)) void attend(kiln_node *node, bool may_cut)
 {
-    if (kiln_node_is_stored(node))
-        return;
     kiln_burden burden = kiln_burden_read(&node->burden);
-    kiln_loop_follow(node);
-    if (burden.nodes > KILN_LOOP_NODES / 2)
+    if (may_cut)
         kiln_loop_notice(node);
     watch_summaries(node, &burden);
 }
 
-static __attribute__((noinline)) kiln_array *noticed_handle(kiln_node *node)
+static __attribute__((noinline)) kiln_array *attended_handle(kiln_node *node, bool may_cut)
 {
-    notice(node);
+    attend(node, may_cut);
     return kiln_handle_unscoped(node);
 }
 
-/* Most values of a short formula are too light to matter to a loop. */
 KILN_INLINE kiln_array *own_handle(kiln_node *node)
 {
     if (kiln_node_is_stored(node))
         return kiln_handle_unlisted(node);
     kiln_burden burden = {.nodes = KILN_BURDEN_GET(&node->burden, nodes),
+                          .traits = KILN_BURDEN_GET(&node->burden, traits),
                           .heaviest = KILN_BURDEN_GET(&node->burden, heaviest)};
-    if (burden.nodes > KILN_ROSTER_FEW_NODES || kiln_node_is_summary(node, &burden))
-        return noticed_handle(node);
-    kiln_loop_follow(node);
-    return kiln_handle_unlisted(node);
+    bool may_cut = kiln_loop_follow(node, burden.nodes);
+    if (may_cut || kiln_node_is_summary(node, &burden))
+        return attended_handle(node, may_cut);
+    kiln_array *array = kiln_handle_unlisted(node);
+    if (array)
+        kiln_handle_enlist(array, &burden, false);
+    return array;
 }
 
 KILN_INLINE kiln_node *bounded(kiln_node *node)
@@ -177,7 +177,7 @@ kiln_node *kiln_eval_bounded(kiln_node *node)
 kiln_array *kiln_result(kiln_node *node)
 {
     node = bounded(node);
-    return node && !kiln_scope_is_open() ? own_handle(node) : kiln_handle_new(node);
+    return node && !kiln_innermost_scope ? own_handle(node) : kiln_handle_new(node);
 }
 
 kiln_array *kiln_retain(const kiln_array *array)
@@ -188,8 +188,9 @@ kiln_array *kiln_retain(const kiln_array *array)
 
 static __attribute__((noinline)) kiln_array *claim(kiln_array *array)
 {
-    if (array->node)
-        notice(array->node);
+    kiln_node *node = array->node;
+    if (node && !kiln_node_is_stored(node))
+        attend(node, kiln_loop_follow(node, KILN_BURDEN_GET(&node->burden, nodes)));
     return kiln_handle_claim(array);
 }
 

@@ -6,9 +6,6 @@
 #include "graph/life.h"
 #include "graph/roster.h"
 
-/* In values made. A longer turn is a stretch by itself. */
-enum { LONGEST_TURN = KILN_LOOP_NODES };
-
 _Thread_local kiln_rhythm kiln_loop_rhythm;
 
 /* What the thread has seen since it last cut a loop. */
@@ -161,7 +158,7 @@ static __attribute__((noinline)) void cut_stretch(kiln_node *value, uint32_t nod
     stretch.refused = done ? 0 : nodes;
     stretch.fewest = 0;
     if (done && kiln_loop_rhythm.beat != kiln_loop_rhythm.trail)
-        kiln_loop_rhythm = (kiln_rhythm){kiln_loop_rhythm.trail, kiln_loop_rhythm.trail, 0, LONGEST_TURN};
+        kiln_loop_rhythm = (kiln_rhythm){kiln_loop_rhythm.trail, kiln_loop_rhythm.trail, 0, KILN_LOOP_NODES};
 }
 
 /* Whether the program holds as few values as it has in this stretch. */
@@ -179,9 +176,7 @@ static bool is_low_ebb(uint32_t nodes)
 void kiln_loop_notice(kiln_node *value)
 {
     uint32_t nodes = KILN_BURDEN_GET(&value->burden, nodes);
-    const kiln_rhythm *rhythm = &kiln_loop_rhythm;
-    bool steady = rhythm->since < rhythm->period && rhythm->since < LONGEST_TURN;
-    if ((steady ? rhythm->since == 0 && nodes >= KILN_LOOP_NODES : is_low_ebb(nodes)) &&
+    if ((kiln_loop_is_steady() || is_low_ebb(nodes)) &&
         (nodes < stretch.refused || nodes >= 2 * stretch.refused))
         cut_stretch(value, nodes);
 }

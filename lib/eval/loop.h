@@ -24,21 +24,29 @@ typedef struct kiln_rhythm {
 
 extern _Thread_local kiln_rhythm kiln_loop_rhythm;
 
-/* For every lazy value that gets a handle of the program's own. */
-KILN_INLINE void kiln_loop_follow(const kiln_node *value)
+/* Whether the thread's values still come as they did in the last turn. A longer turn than a stretch is a stretch by itself. */
+KILN_INLINE bool kiln_loop_is_steady(void)
+{
+    return kiln_loop_rhythm.since < kiln_loop_rhythm.period && kiln_loop_rhythm.since < KILN_LOOP_NODES;
+}
+
+/* For every lazy value that gets a handle of the program's own. Returns whether it may end a stretch. */
+KILN_INLINE bool kiln_loop_follow(const kiln_node *value, uint32_t nodes)
 {
     kiln_rhythm *rhythm = &kiln_loop_rhythm;
     rhythm->trail = 16 * rhythm->trail + value->op + 5U * value->kind;
-    rhythm->since++;
-    if (rhythm->trail == rhythm->beat) {
-        rhythm->period = rhythm->since;
-        rhythm->since = 0;
+    if (rhythm->trail != rhythm->beat) {
+        rhythm->since++;
+        return nodes > KILN_LOOP_NODES / 2 && !kiln_loop_is_steady();
     }
+    rhythm->period = (uint16_t)(rhythm->since + 1);
+    rhythm->since = 0;
+    return nodes >= KILN_LOOP_NODES;
 }
 
-/* For a value of over half a stretch that is about to get a handle of the program's own. Such handles do not
- * tell state from temporaries, so this cuts when the fewest of them are alive, and from then on at that point
- * of a turn. It never fails: an error is met again by whatever needs the value. */
+/* For such a value, before it gets its handle. Those handles do not tell state from temporaries, so this cuts
+ * when the fewest of them are alive, and from then on at that point of a turn. It never fails: an error is
+ * met again by whatever needs the value. */
 void kiln_loop_notice(kiln_node *value);
 
 #endif

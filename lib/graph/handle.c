@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/thread_exit.h"
 #include "graph/life.h"
-#include "graph/recycle.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,12 +13,12 @@ struct kiln_scope {
     kiln_array *first;
 };
 
-static _Thread_local kiln_scope *innermost;
+_Thread_local kiln_scope *kiln_innermost_scope;
 static _Thread_local kiln_exit_hook exit_hook;
 
 static bool is_open_here(const kiln_scope *scope)
 {
-    const kiln_scope *open = innermost;
+    const kiln_scope *open = kiln_innermost_scope;
     while (open && open != scope)
         open = open->outer;
     return open != NULL;
@@ -27,7 +26,7 @@ static bool is_open_here(const kiln_scope *scope)
 
 static kiln_scope *outermost(void)
 {
-    kiln_scope *scope = innermost;
+    kiln_scope *scope = kiln_innermost_scope;
     while (scope && scope->outer)
         scope = scope->outer;
     return scope;
@@ -54,31 +53,17 @@ KILN_INLINE void leave(kiln_array *array)
         array->next->link = array->link;
 }
 
-/* A value that reads borrowed memory must be left alone: another thread may have it by now, and be ending the
- * loan. */
 KILN_INLINE void enlist(kiln_array *array)
 {
     if (!array->node || kiln_node_is_stored(array->node))
         return;
     kiln_burden burden = kiln_burden_read(&array->node->burden);
-    bool summary = kiln_node_is_summary(array->node, &burden);
-    if ((burden.nodes > KILN_ROSTER_FEW_NODES || summary) && !(burden.traits & KILN_BURDEN_BORROWS))
-        array->listing = kiln_roster_add(array->node, summary);
-}
-
-KILN_INLINE kiln_array *blank_handle(kiln_node *node)
-{
-    kiln_array *array = kiln_block_take(KILN_BLOCK_HANDLE, sizeof *array);
-    if (array)
-        *array = (kiln_array){.node = node};
-    else
-        kiln_node_release(node);
-    return array;
+    kiln_handle_enlist(array, &burden, kiln_node_is_summary(array->node, &burden));
 }
 
 KILN_INLINE kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
 {
-    kiln_array *array = blank_handle(node);
+    kiln_array *array = kiln_handle_unlisted(node);
     if (array && scope)
         enter(array, scope);
     else if (array)
@@ -86,24 +71,14 @@ KILN_INLINE kiln_array *handle_in(kiln_scope *scope, kiln_node *node)
     return array;
 }
 
-bool kiln_scope_is_open(void)
-{
-    return innermost != NULL;
-}
-
 kiln_array *kiln_handle_unscoped(kiln_node *node)
 {
     return handle_in(NULL, node);
 }
 
-kiln_array *kiln_handle_unlisted(kiln_node *node)
-{
-    return blank_handle(node);
-}
-
 kiln_array *kiln_handle_new(kiln_node *node)
 {
-    return node ? handle_in(innermost, node) : NULL;
+    return node ? handle_in(kiln_innermost_scope, node) : NULL;
 }
 
 void kiln_handle_refuse(const char *operation, const kiln_array *array)
@@ -133,13 +108,13 @@ KILN_INLINE void clear(kiln_array *array)
 {
     if (array->variable)
         kiln_count_add(&array->node->variables, -1U);
-    if (array->listing.roster)
-        kiln_roster_remove(array->listing, array->node);
+    if (array->roster)
+        kiln_roster_remove(array->roster, array->slot, array->node);
     kiln_node_release(array->node);
     if (array->failed != KILN_OK)
         kiln_recover(array);
     array->node = NULL;
-    array->listing.roster = 0;
+    array->roster = NULL;
     array->variable = false;
 }
 
@@ -179,11 +154,13 @@ void kiln_release(kiln_array *array)
 {
     if (!array)
         return;
-    if (array->scope || array->variable || array->listing.roster || array->failed != KILN_OK) {
+    if (array->scope || array->variable || array->failed != KILN_OK || (array->roster && array->roster != kiln_own_roster)) {
         release_any(array);
         return;
     }
     kiln_node *node = array->node;
+    if (array->roster)
+        kiln_roster_remove_own(array->roster, array->slot, node);
     kiln_block_give(KILN_BLOCK_HANDLE, array);
     kiln_node_release(node);
 }
@@ -202,7 +179,7 @@ static kiln_array *hand_over(const char *operation, kiln_array *array, kiln_scop
     }
     leave(array);
     enter(array, to);
-    if (!to && !array->listing.roster)
+    if (!to && !array->roster)
         enlist(array);
     return array;
 }
@@ -230,8 +207,8 @@ kiln_scope *kiln_scope_open(void)
     if (!scope)
         return NULL;
     kiln_at_thread_exit(&exit_hook, close_all_scopes);
-    *scope = (kiln_scope){.outer = innermost};
-    innermost = scope;
+    *scope = (kiln_scope){.outer = kiln_innermost_scope};
+    kiln_innermost_scope = scope;
     return scope;
 }
 
@@ -240,21 +217,21 @@ void kiln_scope_close(kiln_scope *scope)
     if (!is_open_here(scope))
         return;
     const kiln_scope *outer = scope->outer;
-    while (innermost != outer) {
-        kiln_scope *closing = innermost;
+    while (kiln_innermost_scope != outer) {
+        kiln_scope *closing = kiln_innermost_scope;
         for (kiln_array *array; (array = closing->first) != NULL;) {
             clear(array);
             leave(array);
             kiln_block_give(KILN_BLOCK_HANDLE, array);
         }
-        innermost = closing->outer;
+        kiln_innermost_scope = closing->outer;
         kiln_block_give(KILN_BLOCK_SCOPE, closing);
     }
 }
 
 kiln_array *kiln_scope_return(kiln_scope *scope, kiln_array *result)
 {
-    for (const kiln_scope *closing = is_open_here(scope) ? innermost : NULL; result && closing;
+    for (const kiln_scope *closing = is_open_here(scope) ? kiln_innermost_scope : NULL; result && closing;
          closing = closing == scope ? NULL : closing->outer)
         if (result->scope == closing)
             kiln_keep(result);

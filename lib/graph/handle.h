@@ -2,6 +2,7 @@
 #ifndef KILN_GRAPH_HANDLE_H
 #define KILN_GRAPH_HANDLE_H
 
+#include "graph/recycle.h"
 #include "graph/roster.h"
 
 #include <kiln/array.h>
@@ -10,11 +11,14 @@ struct kiln_array {
     kiln_node *node;   /* NULL if another thread released it from our scope, or it never had a value */
     kiln_scope *scope; /* NULL if the user owns it */
     kiln_array *next, **link;
+    kiln_roster *roster; /* that which lists its value, or NULL */
     char *failure; /* the message of a failed variable, if there was memory for it */
     kiln_status failed;
     bool variable;
-    kiln_listing listing; /* of its value, if the roster is not 0 */
+    uint8_t slot; /* in the roster */
 };
+
+extern _Thread_local kiln_scope *kiln_innermost_scope;
 
 /* Records why a handle has no node to give. */
 __attribute__((cold)) void kiln_handle_refuse(const char *operation, const kiln_array *array);
@@ -44,13 +48,30 @@ static inline kiln_node *kiln_handle_node(const char *operation, const kiln_arra
  * kiln_result (eval/eval.h), which also keeps the graph bounded. */
 kiln_array *kiln_handle_new(kiln_node *node);
 
-/* A handle that the program owns. Consumes the node, which is not NULL. */
+/* A handle that the program owns, and that no roster lists. Consumes the node. */
+KILN_INLINE kiln_array *kiln_handle_unlisted(kiln_node *node)
+{
+    kiln_array *array = kiln_block_take(KILN_BLOCK_HANDLE, sizeof *array);
+    if (array)
+        *array = (kiln_array){.node = node};
+    else
+        kiln_node_release(node);
+    return array;
+}
+
+/* Puts a handle's lazy value on the thread's roster, if it belongs there. One that reads borrowed memory must be
+ * left alone: another thread may have it by now, and be ending the loan. */
+KILN_INLINE void kiln_handle_enlist(kiln_array *array, const kiln_burden *burden, bool summary)
+{
+    if ((burden->nodes > KILN_ROSTER_FEW_NODES || summary) && !(burden->traits & KILN_BURDEN_BORROWS) &&
+        (kiln_own_roster->free || kiln_roster_make_room())) {
+        array->roster = kiln_own_roster;
+        array->slot = kiln_roster_add(array->roster, array->node, summary);
+    }
+}
+
+/* Both of those, for any node. */
 kiln_array *kiln_handle_unscoped(kiln_node *node);
-
-/* The same for a value that no roster would list. */
-kiln_array *kiln_handle_unlisted(kiln_node *node);
-
-bool kiln_scope_is_open(void);
 
 /* kiln_claim, for a handle that a scope owns. */
 kiln_array *kiln_handle_claim(kiln_array *array);

@@ -1,219 +1,127 @@
-/* The rosters. They outlive their threads, as handles do, and threads share them only while over 64 are
- * alive. */
+/* The rosters. Handles outlive their threads, so a roster is never freed, and passes to a later thread. */
 #include "graph/roster.h"
 
 #include "base/thread_exit.h"
 #include "graph/life.h"
 
-#include <pthread.h>
-#include <string.h>
+#include <stdlib.h>
 
-enum { ROSTERS = 64 };
+enum { ALL_SLOTS = (1 << KILN_ROSTER_LENGTH) - 1 };
 
-typedef struct roster {
-    _Alignas(64) atomic_uchar busy;
-    atomic_int count;
-    uint32_t taken;             /* a bit for each slot */
-    _Atomic uint32_t summaries; /* and for each of those that has a summary */
-    uint64_t added;
-    kiln_node *nodes[KILN_ROSTER_LENGTH];
-    uint64_t turns[KILN_ROSTER_LENGTH]; /* how many had been added before each */
-} roster;
-
-static roster rosters[ROSTERS];
-static atomic_int owners[ROSTERS];
-static _Thread_local uint8_t own_number;
+static kiln_roster no_roster;
+static kiln_roster *_Atomic rosters;
+_Thread_local kiln_roster *kiln_own_roster = &no_roster;
 static _Thread_local kiln_exit_hook exit_hook;
 
-static void forget_all(void)
+static kiln_node *value_in(const kiln_roster *own, int slot)
 {
-    memset(rosters, 0, sizeof rosters);
-    for (int i = 0; i < ROSTERS; i++)
-        atomic_store(&owners[i], i + 1 == own_number);
+    return atomic_load_explicit(&own->nodes[slot], memory_order_relaxed);
 }
 
-__attribute__((constructor)) static void watch_forks(void)
+static void vacate(kiln_roster *own, int slot)
 {
-    pthread_atfork(NULL, NULL, forget_all);
+    atomic_store_explicit(&own->nodes[slot], NULL, memory_order_relaxed);
+    own->free |= 1U << slot;
 }
 
-static int count_of(const roster *list)
+/* A bit for each slot of the thread's roster that has a value. Frees those that other threads have emptied.
+ */
+static uint32_t taken_slots(kiln_roster *own)
 {
-    return atomic_load_explicit(&list->count, memory_order_relaxed);
+    if (own == &no_roster)
+        return 0;
+    for (uint32_t left = ALL_SLOTS & ~own->free; left != 0; left &= left - 1)
+        own->free |= value_in(own, __builtin_ctz(left)) ? 0 : left & -left;
+    return ALL_SLOTS & ~own->free;
 }
 
-static uint32_t summaries_of(const roster *list)
+void kiln_roster_forget(const kiln_node *node)
 {
-    return atomic_load_explicit(&list->summaries, memory_order_relaxed);
-}
-
-static void set_summaries(roster *list, uint32_t slots)
-{
-    atomic_store_explicit(&list->summaries, slots, memory_order_relaxed);
-}
-
-KILN_INLINE bool lock(roster *list)
-{
-    bool solo = kiln_solo_enter();
-    kiln_spin_lock_as(solo, &list->busy);
-    return solo;
-}
-
-KILN_INLINE void unlock(roster *list, bool solo)
-{
-    kiln_spin_unlock_as(solo, &list->busy);
-    kiln_solo_leave(solo);
-}
-
-KILN_INLINE void vacate(roster *list, int slot)
-{
-    list->nodes[slot] = NULL;
-    list->taken &= ~(1U << slot);
-    set_summaries(list, summaries_of(list) & list->taken);
-    atomic_store_explicit(&list->count, count_of(list) - 1, memory_order_relaxed);
-}
-
-/* Takes off every listing of `node`, or with NULL, all that there are. */
-static void strike(roster *list, const kiln_node *node)
-{
-    bool solo = lock(list);
-    for (int slot = 0; slot < KILN_ROSTER_LENGTH; slot++)
-        if (list->nodes[slot] && (!node || list->nodes[slot] == node))
-            vacate(list, slot);
-    unlock(list, solo);
+    kiln_roster *own = kiln_own_roster;
+    for (uint32_t left = taken_slots(own); left != 0; left &= left - 1)
+        if (!node || value_in(own, __builtin_ctz(left)) == node)
+            vacate(own, __builtin_ctz(left));
 }
 
 static void disown(void)
 {
-    strike(&rosters[own_number - 1], NULL);
-    atomic_fetch_sub(&owners[own_number - 1], 1);
-    own_number = 0;
+    kiln_roster_forget(NULL);
+    atomic_store(&kiln_own_roster->owned, false);
+    kiln_own_roster = &no_roster;
 }
 
-static uint8_t adopt(void)
+static kiln_roster *adopt(void)
 {
-    for (;;) {
-        int emptiest = 0, others = atomic_load(&owners[0]);
-        for (int i = 1; i < ROSTERS && others > 0; i++) {
-            int count = atomic_load(&owners[i]);
-            emptiest = count < others ? i : emptiest;
-            others = count < others ? count : others;
-        }
-        if (atomic_compare_exchange_strong(&owners[emptiest], &others, others + 1))
-            return (uint8_t)(emptiest + 1);
-    }
+    kiln_roster *roster = atomic_load(&rosters);
+    while (roster && atomic_exchange(&roster->owned, true))
+        roster = roster->next;
+    if (roster || !(roster = malloc(sizeof *roster)))
+        return roster;
+    *roster = (kiln_roster){.free = ALL_SLOTS, .owned = true, .next = atomic_load(&rosters)};
+    while (!atomic_compare_exchange_weak(&rosters, &roster->next, roster))
+        continue;
+    return roster;
 }
 
-static __attribute__((cold, noinline)) void join(void)
+bool kiln_roster_make_room(void)
 {
-    own_number = adopt();
+    kiln_roster *own = kiln_own_roster == &no_roster ? adopt() : kiln_own_roster;
+    if (!own)
+        return false;
+    kiln_own_roster = own;
     kiln_at_thread_exit(&exit_hook, disown);
-}
-
-KILN_INLINE roster *own(void)
-{
-    if (!own_number)
-        join();
-    return &rosters[own_number - 1];
-}
-
-KILN_INLINE kiln_listing occupy(roster *list, kiln_node *node, bool summary)
-{
-    int slot = __builtin_ctz(~list->taken);
-    if (summary)
-        set_summaries(list, summaries_of(list) | 1U << slot);
-    list->nodes[slot] = node;
-    list->turns[slot] = list->added++;
-    list->taken |= 1U << slot;
-    atomic_store_explicit(&list->count, count_of(list) + 1, memory_order_relaxed);
-    return (kiln_listing){own_number, (uint8_t)slot};
-}
-
-static __attribute__((noinline)) kiln_listing add_locking(kiln_node *node, bool summary)
-{
-    roster *list = own();
-    bool solo = lock(list);
-    if (count_of(list) == KILN_ROSTER_LENGTH) {
+    if (taken_slots(own) == ALL_SLOTS) {
         int oldest = 0;
         for (int slot = 1; slot < KILN_ROSTER_LENGTH; slot++)
-            oldest = list->turns[slot] < list->turns[oldest] ? slot : oldest;
-        vacate(list, oldest);
+            oldest = own->turns[slot] < own->turns[oldest] ? slot : oldest;
+        vacate(own, oldest);
     }
-    kiln_listing listing = occupy(list, node, summary);
-    unlock(list, solo);
-    return listing;
+    return true;
 }
 
-/* A binding's loop lists every value that it makes, so the common case makes no call. */
-KILN_INLINE bool goes_solo(void)
+void kiln_roster_remove(kiln_roster *roster, unsigned slot, kiln_node *node)
 {
-    return kiln_thread_role == KILN_ROLE_SOLO && kiln_solo_enter();
-}
-
-kiln_listing kiln_roster_add(kiln_node *node, bool summary)
-{
-    if (!own_number || count_of(own()) == KILN_ROSTER_LENGTH || !goes_solo())
-        return add_locking(node, summary);
-    kiln_listing listing = occupy(&rosters[own_number - 1], node, summary);
-    kiln_solo_leave(true);
-    return listing;
-}
-
-/* If the value was forgotten, its slot may have another by now. */
-KILN_INLINE void remove_as(bool solo, roster *list, int slot, const kiln_node *node)
-{
-    if (list->nodes[slot] == node)
-        vacate(list, slot);
-    unlock(list, solo);
-}
-
-static __attribute__((noinline)) void remove_locking(roster *list, int slot, const kiln_node *node)
-{
-    remove_as(lock(list), list, slot, node);
-}
-
-void kiln_roster_remove(kiln_listing listing, const kiln_node *node)
-{
-    roster *list = &rosters[listing.roster - 1];
-    if (goes_solo())
-        remove_as(true, list, listing.slot, node);
-    else
-        remove_locking(list, listing.slot, node);
+    if (roster == kiln_own_roster) {
+        kiln_roster_remove_own(roster, slot, node);
+        return;
+    }
+    kiln_spin_lock_as(false, &roster->busy);
+    atomic_compare_exchange_strong(&roster->nodes[slot], &node, NULL);
+    kiln_spin_unlock_as(false, &roster->busy);
 }
 
 int kiln_roster_count(void)
 {
-    return count_of(own());
+    return __builtin_popcount(taken_slots(kiln_own_roster));
 }
 
 int kiln_roster_summaries(void)
 {
-    return __builtin_popcount(summaries_of(own()));
+    int count = 0;
+    for (uint32_t left = taken_slots(kiln_own_roster); left != 0; left &= left - 1)
+        count += (int)(kiln_own_roster->turns[__builtin_ctz(left)] % 2);
+    return count;
 }
 
 /* In order, so that each turn of a loop walks its state alike. */
 int kiln_roster_read(kiln_node **nodes)
 {
-    roster *list = own();
+    kiln_roster *own = kiln_own_roster;
     uint64_t turns[KILN_ROSTER_LENGTH];
     int lazy = 0;
-    bool solo = lock(list);
-    for (uint32_t left = list->taken; left != 0; left &= left - 1) {
+    kiln_spin_lock_as(false, &own->busy);
+    for (uint32_t left = taken_slots(own); left != 0; left &= left - 1) {
         int slot = __builtin_ctz(left), at = lazy;
-        if (kiln_node_is_stored(list->nodes[slot])) {
-            vacate(list, slot);
+        kiln_node *node = value_in(own, slot);
+        if (kiln_node_is_stored(node)) {
+            vacate(own, slot);
             continue;
         }
-        for (lazy++; at > 0 && turns[at - 1] > list->turns[slot]; at--)
+        for (lazy++; at > 0 && turns[at - 1] > own->turns[slot]; at--)
             turns[at] = turns[at - 1], nodes[at] = nodes[at - 1];
-        turns[at] = list->turns[slot];
-        nodes[at] = kiln_node_retain(list->nodes[slot]);
+        turns[at] = own->turns[slot];
+        nodes[at] = kiln_node_retain(node);
     }
-    unlock(list, solo);
+    kiln_spin_unlock_as(false, &own->busy);
     return lazy;
-}
-
-void kiln_roster_forget(const kiln_node *node)
-{
-    strike(own(), node);
 }
