@@ -42,7 +42,11 @@ KILN_API kiln_status kiln_update(kiln_array **variable, kiln_index index, kiln_o
 KILN_API kiln_status kiln_update_at(kiln_array **variable, const kiln_index *index, kiln_operand value);
 #define kiln_update_at(variable, index, value) kiln_update_at(variable, index, KILN_OPERAND(value))
 
-/* The same change as a new array; `array` stays as it is. */
+/* The same for the box that `value`, which has the variable's rank, covers from `start[axis]` on each axis.
+ * It must lie inside. */
+KILN_API kiln_status kiln_update_box(kiln_array **variable, const int64_t *start, const kiln_array *value);
+
+/* kiln_update's change as a new array; `array` stays as it is. */
 KILN_API kiln_array *kiln_set(const kiln_array *array, kiln_index index, kiln_operand value);
 #define kiln_set(array, index, value) kiln_set(array, index, KILN_OPERAND(value))
 

@@ -38,6 +38,10 @@ KILN_API kiln_array *kiln_slice(const kiln_array *array, kiln_index index);
 /* The same for an index that is made at run time, as a binding's is. Only its `count` subscripts are read. */
 KILN_API kiln_array *kiln_slice_at(const kiln_array *array, const kiln_index *index);
 
+/* The box of `size[axis]` positions from `start[axis]`, for each axis of the array. It must lie inside. This
+ * is the cheapest slice whose place is known only at run time. */
+KILN_API kiln_array *kiln_slice_box(const kiln_array *array, const int64_t *start, const int64_t *size);
+
 /* Reverses the elements along the axes. */
 KILN_API kiln_array *kiln_flip(const kiln_array *array, kiln_axes axes);
 

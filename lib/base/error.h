@@ -15,7 +15,7 @@ kiln_status kiln_fail_null(const char *operation) __attribute__((cold));
 kiln_status kiln_fail_memory(void) __attribute__((cold));
 
 /* The latest error, for the library's own use: these do not count as the user reading it. */
-kiln_status kiln_failure_code(void);
+kiln_status kiln_failure_code(void) __attribute__((cold));
 const char *kiln_failure_message(void);
 
 typedef struct kiln_failure {

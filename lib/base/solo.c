@@ -1,6 +1,7 @@
 /* Starts and ends the solo, through Linux's membarrier. */
 #include "base/solo.h"
 
+#include <kiln/array.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
@@ -54,4 +55,14 @@ bool kiln_solo_join(void)
         sched_yield();
     kiln_thread_role = KILN_ROLE_SHARING;
     return false;
+}
+
+uint64_t kiln_atomic_add(uint64_t *count, uint64_t change)
+{
+    if (!kiln_solo_enter())
+        return __atomic_fetch_add(count, change, __ATOMIC_ACQ_REL);
+    uint64_t before = __atomic_load_n(count, __ATOMIC_RELAXED);
+    __atomic_store_n(count, before + change, __ATOMIC_RELEASE);
+    kiln_solo_leave(true);
+    return before;
 }

@@ -25,12 +25,13 @@ __attribute__((cold)) bool kiln_solo_join(void);
  * the two may wait for another thread or call the program. */
 KILN_INLINE bool kiln_solo_enter(void)
 {
-    if (kiln_thread_role != KILN_ROLE_SOLO && (kiln_thread_role == KILN_ROLE_SHARING || !kiln_solo_join()))
+    if (KILN_UNLIKELY(kiln_thread_role != KILN_ROLE_SOLO) &&
+        (kiln_thread_role == KILN_ROLE_SHARING || !kiln_solo_join()))
         return false;
     unsigned depth = atomic_load_explicit(&kiln_solo.depth, memory_order_relaxed);
     atomic_store_explicit(&kiln_solo.depth, depth + 1, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* the thread that ends the solo makes this a full fence */
-    if (__builtin_expect(!atomic_load_explicit(&kiln_solo.ended, memory_order_relaxed), 1))
+    if (KILN_LIKELY(!atomic_load_explicit(&kiln_solo.ended, memory_order_relaxed)))
         return true;
     atomic_store_explicit(&kiln_solo.depth, depth, memory_order_release);
     kiln_thread_role = KILN_ROLE_SHARING;
@@ -40,7 +41,7 @@ KILN_INLINE bool kiln_solo_enter(void)
 /* `solo` is what kiln_solo_enter returned. */
 KILN_INLINE void kiln_solo_leave(bool solo)
 {
-    if (solo)
+    if (KILN_LIKELY(solo))
         atomic_store_explicit(&kiln_solo.depth,
                               atomic_load_explicit(&kiln_solo.depth, memory_order_relaxed) - 1,
                               memory_order_release);
@@ -49,7 +50,7 @@ KILN_INLINE void kiln_solo_leave(bool solo)
 /* Between those two: adds to a count that threads share, and returns what it was. */
 KILN_INLINE unsigned kiln_count_add_as(bool solo, atomic_uint *count, unsigned change)
 {
-    if (!solo)
+    if (KILN_UNLIKELY(!solo))
         return atomic_fetch_add_explicit(count, change, memory_order_acq_rel);
     unsigned before = atomic_load_explicit(count, memory_order_relaxed);
     atomic_store_explicit(count, before + change, memory_order_release);

@@ -22,10 +22,12 @@ static uint64_t tolerated(const kiln_node *node)
     return twice > TOLERATED_BYTES ? twice : TOLERATED_BYTES;
 }
 
-static bool may_pin_too_much(const kiln_node *node, const kiln_burden *burden)
+KILN_INLINE bool may_pin_too_much(const kiln_node *node)
 {
-    return burden->heaviest > TOLERATED_BYTES / 64 &&
-           (double)burden->heaviest * __builtin_popcountll(burden->buffers) > (double)tolerated(node);
+    uint64_t heaviest = KILN_BURDEN_GET(&node->burden, heaviest);
+    return KILN_UNLIKELY(heaviest > TOLERATED_BYTES / 64) &&
+           (double)heaviest * __builtin_popcountll(KILN_BURDEN_GET(&node->burden, buffers)) >
+               (double)tolerated(node);
 }
 
 /* The memory that only the walk's graph keeps alive. */
@@ -140,50 +142,58 @@ static __attribute__((noinline)) kiln_array *attended_handle(kiln_node *node, bo
     return kiln_handle_unscoped(node);
 }
 
+/* For a node that was lazy when this call began. */
 KILN_INLINE kiln_array *own_handle(kiln_node *node)
 {
-    if (kiln_node_is_stored(node))
-        return kiln_handle_unlisted(node);
     kiln_burden burden = {.nodes = KILN_BURDEN_GET(&node->burden, nodes),
                           .traits = KILN_BURDEN_GET(&node->burden, traits),
                           .heaviest = KILN_BURDEN_GET(&node->burden, heaviest)};
     bool may_cut = kiln_loop_follow(node, burden.nodes);
-    if (may_cut || kiln_node_is_summary(node, &burden))
+    if (KILN_UNLIKELY(may_cut || kiln_node_is_summary(node, &burden) ||
+                      !kiln_handle_is_at_hand(burden.nodes)))
         return attended_handle(node, may_cut);
     kiln_array *array = kiln_handle_unlisted(node);
-    if (array)
-        kiln_handle_enlist(array, &burden, false);
+    kiln_handle_enlist(array, &burden, false);
     return array;
 }
 
-KILN_INLINE kiln_node *bounded(kiln_node *node)
+KILN_INLINE bool is_light(const kiln_node *node)
 {
-    if (!node || kiln_node_is_stored(node))
-        return node;
-    kiln_burden burden = kiln_burden_read(&node->burden);
-    if ((burden.nodes <= MOST_NODES &&
-         !(burden.traits & KILN_BURDEN_GREW && may_pin_too_much(node, &burden))) ||
-        weigh(node) == KILN_OK)
+    return KILN_LIKELY(
+        KILN_BURDEN_GET(&node->burden, nodes) <= MOST_NODES &&
+        !(KILN_BURDEN_GET(&node->burden, traits) & KILN_BURDEN_GREW && may_pin_too_much(node)));
+}
+
+kiln_node *kiln_eval_bounded(kiln_node *node)
+{
+    if (!node || kiln_node_is_stored(node) || is_light(node) || weigh(node) == KILN_OK)
         return node;
     kiln_node_release(node);
     return NULL;
 }
 
-kiln_node *kiln_eval_bounded(kiln_node *node)
+static __attribute__((noinline)) kiln_array *any_own_handle(kiln_node *node)
 {
-    return bounded(node);
+    return kiln_node_is_stored(node) ? kiln_handle_unlisted(node) : own_handle(node);
+}
+
+static __attribute__((noinline)) kiln_array *any_result(kiln_node *node)
+{
+    node = kiln_eval_bounded(node);
+    return node && !kiln_innermost_scope ? any_own_handle(node) : kiln_handle_new(node);
 }
 
 kiln_array *kiln_result(kiln_node *node)
 {
-    node = bounded(node);
-    return node && !kiln_innermost_scope ? own_handle(node) : kiln_handle_new(node);
+    if (KILN_UNLIKELY(!node || kiln_node_is_stored(node) || !is_light(node)))
+        return any_result(node);
+    return kiln_innermost_scope ? kiln_handle_new(node) : own_handle(node);
 }
 
 kiln_array *kiln_retain(const kiln_array *array)
 {
     kiln_node *node = kiln_handle_node("retain", array);
-    return node ? own_handle(node) : NULL;
+    return node ? any_own_handle(node) : NULL;
 }
 
 static __attribute__((noinline)) kiln_array *claim(kiln_array *array)
@@ -196,14 +206,13 @@ static __attribute__((noinline)) kiln_array *claim(kiln_array *array)
 
 kiln_array *kiln_claim(kiln_array *array)
 {
-    return array && array->scope ? claim(array) : array;
+    return KILN_UNLIKELY(array && array->scope) ? claim(array) : array;
 }
 
 kiln_status kiln_eval_assign(kiln_array **variable, kiln_node *node)
 {
     kiln_burden burden = node ? kiln_node_burden(node) : (kiln_burden){0};
-    if (burden.traits & KILN_BURDEN_LOOPED &&
-        (burden.nodes > KILN_LOOP_NODES || may_pin_too_much(node, &burden)) &&
+    if (burden.traits & KILN_BURDEN_LOOPED && (burden.nodes > KILN_LOOP_NODES || may_pin_too_much(node)) &&
         kiln_loop_cut(node) != KILN_OK) {
         kiln_node_release(node);
         node = NULL;

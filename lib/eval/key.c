@@ -58,7 +58,7 @@ KILN_INLINE uint64_t *append_stored(uint64_t *key, const kiln_walk *walk, kiln_v
         vertex->twin = twin_of(walk, v);
     /* Axes of size 1 are left out: their strides matter only as a twin's pitch. */
     uint64_t *first = key++, listed = 0;
-    for (int d = 0; d < rank; d++) {
+    for (int d = twins && node->first_axis > rank - 2 ? rank - 2 : node->first_axis; d < rank; d++) {
         if (node->shape.size[d] == 1 && !twins)
             continue;
         listed |= UINT64_C(1) << d;
@@ -111,7 +111,8 @@ void kiln_walk_make_key(kiln_walk *walk)
             key = append_stored(key, walk, vertex);
         } else {
             *key++ = heading(vertex, vertex->kind == KILN_NODE_REDUCE ? node->op : 0, links_of(vertex));
-            key = append(key, node->shape.size, node->shape.rank);
+            /* A write has the shape of its target. */
+            key = append(key, node->shape.size, vertex->kind == KILN_NODE_WRITE ? 0 : node->shape.rank);
             key = vertex->kind == KILN_NODE_SCALAR ? key : append_parameters(key, walk, vertex);
         }
     }

@@ -24,7 +24,8 @@ typedef struct kiln_rhythm {
 
 extern _Thread_local kiln_rhythm kiln_loop_rhythm;
 
-/* Whether the thread's values still come as they did in the last turn. A longer turn than a stretch is a stretch by itself. */
+/* Whether the thread's values still come as they did in the last turn. A longer turn than a stretch is a
+ * stretch by itself. */
 KILN_INLINE bool kiln_loop_is_steady(void)
 {
     return kiln_loop_rhythm.since < kiln_loop_rhythm.period && kiln_loop_rhythm.since < KILN_LOOP_NODES;
@@ -35,7 +36,7 @@ KILN_INLINE bool kiln_loop_follow(const kiln_node *value, uint32_t nodes)
 {
     kiln_rhythm *rhythm = &kiln_loop_rhythm;
     rhythm->trail = 16 * rhythm->trail + value->op + 5U * value->kind;
-    if (rhythm->trail != rhythm->beat) {
+    if (KILN_LIKELY(rhythm->trail != rhythm->beat)) {
         rhythm->since++;
         return nodes > KILN_LOOP_NODES / 2 && !kiln_loop_is_steady();
     }

@@ -141,7 +141,8 @@ static kiln_status run_job(kiln_plan *plan, const kiln_walk *walk, int j)
 }
 
 /* Before the launches, clears the status of the index checks; after them, waits and reports a bad index. */
-static kiln_status exchange_checks(kiln_plan *plan, const kiln_walk *walk, bool after)
+static __attribute__((noinline, cold)) kiln_status exchange_checks(kiln_plan *plan, const kiln_walk *walk,
+                                                                   bool after)
 {
     size_t bytes = plan->slots[walk->count].bytes;
     kiln_buffer *buffer = buffer_of(plan, walk, walk->count);

@@ -121,9 +121,8 @@ KILN_INLINE int look(bool solo, kiln_node *node, kiln_node **waiting)
 static inline int64_t elements_held(const kiln_node *node)
 {
     int64_t span = 1;
-    for (int d = 0; d < node->shape.rank; d++)
-        if (node->shape.size[d] != 1)
-            span += llabs(node->storage.stride[d]) * (node->shape.size[d] - 1);
+    for (int d = node->first_axis; d < node->shape.rank; d++)
+        span += llabs(node->storage.stride[d]) * (node->shape.size[d] - 1);
     return span < node->count ? span : node->count;
 }
 
@@ -290,15 +289,14 @@ void kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
 
 kiln_status kiln_walk_resolve_views(kiln_walk *walk)
 {
-    static const uint8_t no_edges[KILN_MAX_RANK];
+
     for (kiln_vertex *vertex = walk->vertices; walk->has_views && vertex < walk->vertices + walk->count;
          vertex++) {
         kiln_node *view = vertex->node;
         if (vertex->kind != KILN_NODE_VIEW || vertex->wanted ||
-            walk->vertices[vertex->in[0]].kind != KILN_NODE_STORED ||
-            memcmp(view->view.edge, no_edges, sizeof no_edges) != 0)
+            walk->vertices[vertex->in[0]].kind != KILN_NODE_STORED || kiln_view_has_edges(&view->view))
             continue;
-        kiln_node *stored = kiln_node_slice(walk->vertices[vertex->in[0]].node, &view->shape, &view->view);
+        kiln_node *stored = kiln_node_slice(walk->vertices[vertex->in[0]].node, view, &view->view);
         if (!stored)
             return kiln_failure_code();
         *vertex = (kiln_vertex){.node = stored, .kind = KILN_NODE_STORED, .largest = elements_held(stored)};

@@ -57,7 +57,7 @@ static kiln_status store_views(kiln_node *value, const kiln_node *base)
 
 /* Makes the base private. If the operands are what shares it, and are the smaller, they are the ones copied.
  */
-static kiln_status take_base(kiln_node *write)
+static __attribute__((noinline)) kiln_status take_base(kiln_node *write)
 {
     kiln_node **base = &write->in[BASE];
     if (!is_private(*base) && !kiln_node_is_stored(write->in[VALUE]) &&
@@ -84,15 +84,14 @@ typedef struct reach {
 
 static reach reach_of(const kiln_node *node, const kiln_node *view)
 {
+    const kiln_node *outer = view && !kiln_view_has_edges(&view->view) ? view : node;
+    const int64_t *stride = node->storage.stride;
     reach sum = {node->storage.offset, node->storage.offset};
-    for (int d = 0; d < node->shape.rank; d++) {
-        if (node->shape.size[d] == 1)
-            continue;
-        int64_t low = 0, high = node->shape.size[d] - 1, stride = node->storage.stride[d];
-        if (view && view->view.edge[d] == KILN_EDGE_NONE)
-            kiln_view_range(&view->view, &view->shape, d, &low, &high);
-        sum.first += stride * (stride < 0 ? high : low);
-        sum.last += stride * (stride < 0 ? low : high);
+    for (int d = node->first_axis; outer == view && d < node->shape.rank; d++)
+        sum.last = sum.first += view->view.start[d] * stride[d];
+    for (int a = outer->first_axis; a < outer->shape.rank; a++) {
+        int64_t step = outer == view ? view->view.step[a] * stride[view->view.source[a]] : stride[a];
+        *(step < 0 ? &sum.first : &sum.last) += step * (outer->shape.size[a] - 1);
     }
     return sum;
 }
@@ -144,7 +143,7 @@ static kiln_status write_beside(kiln_node *write, bool *done)
     if (write->writer != kiln_write_region || is_private(base) || !kiln_node_is_contiguous(base) ||
         base->storage.buffer->foreign || kiln_node_is_stored(value))
         return KILN_OK;
-    kiln_node *part = kiln_node_slice(base, &value->shape, &write->view);
+    kiln_node *part = kiln_node_slice(base, value, &write->view);
     kiln_walk *walk = part ? kiln_walk_past_writes(1, &value) : NULL;
     kiln_status status = walk ? KILN_OK : kiln_failure_code();
     *done = walk && !walk->overflowed && reads_beside(walk, base, part);
@@ -169,7 +168,7 @@ static bool claim(kiln_node *write)
 /* No walk looks beneath a waiting write, so the thread that claims it has its inputs to itself. */
 static kiln_status make_write(kiln_node *write)
 {
-    while (!claim(write)) {
+    while (KILN_UNLIKELY(!claim(write))) {
         if (kiln_node_await_writer(write) != KILN_OK)
             return kiln_failure_code();
         if (kiln_node_is_stored(write))
@@ -235,17 +234,22 @@ kiln_node *kiln_eval_write(kiln_node *base, kiln_node *value, kiln_node *index, 
 {
     kiln_node *operands[] = {base, value, index};
     int count = index ? 3 : 2;
-    bool ready = make_earlier_writes(count, operands) == KILN_OK;
-    kiln_node *write = kiln_node_derive(KILN_NODE_WRITE, ready ? base->dtype : KILN_BOOL,
-                                        ready ? &base->shape : NULL, count, operands);
-    if (write && !kiln_node_is_stored(write)) {
-        if (region)
-            write->view = *region;
-        else
-            kiln_view_clear(&write->view);
-        write->writer = writer;
-        write->burden = (kiln_burden){.nodes = 1, .traits = KILN_BURDEN_WRITES, .write = write};
+    bool ready = make_earlier_writes(count, operands) == KILN_OK && kiln_nodes_can_meet(count, operands);
+    kiln_node *write = ready && base->count > 0 ? kiln_node_like(KILN_NODE_WRITE, base) : NULL;
+    if (!write) {
+        kiln_node *empty = ready && base->count == 0 ? kiln_node_retain(base) : NULL;
+        for (int i = 0; i < count; i++)
+            kiln_node_release(operands[i]);
+        return empty;
     }
+    memcpy((void *)write->in, (void *)operands, sizeof operands);
+    write->inputs = (uint8_t)count;
+    if (region)
+        write->view = *region;
+    else
+        kiln_view_clear(&write->view);
+    write->writer = writer;
+    write->burden = (kiln_burden){.nodes = 1, .traits = KILN_BURDEN_WRITES, .write = write};
     return write;
 }
 

@@ -56,8 +56,7 @@ KILN_INLINE const kiln_node *widest_of(const kiln_node *a, const kiln_node *b)
         return NULL;
     if (a->count == 1 && a->shape.rank <= b->shape.rank)
         return b;
-    return (b->count == 1 && b->shape.rank <= a->shape.rank) || kiln_shape_equal(&a->shape, &b->shape) ? a
-                                                                                                       : NULL;
+    return (b->count == 1 && b->shape.rank <= a->shape.rank) || kiln_node_has_shape_of(a, b) ? a : NULL;
 }
 
 static __attribute__((noinline)) kiln_node *derive_broadcasting(const char *operation, bool truth, int count,

@@ -154,7 +154,8 @@ void kiln_release(kiln_array *array)
 {
     if (!array)
         return;
-    if (array->scope || array->variable || array->failed != KILN_OK || (array->roster && array->roster != kiln_own_roster)) {
+    if (KILN_UNLIKELY(array->scope || array->variable || array->failed != KILN_OK ||
+                      (array->roster && array->roster != kiln_own_roster))) {
         release_any(array);
         return;
     }

@@ -12,7 +12,7 @@ struct kiln_array {
     kiln_scope *scope; /* NULL if the user owns it */
     kiln_array *next, **link;
     kiln_roster *roster; /* that which lists its value, or NULL */
-    char *failure; /* the message of a failed variable, if there was memory for it */
+    char *failure;       /* the message of a failed variable, if there was memory for it */
     kiln_status failed;
     bool variable;
     uint8_t slot; /* in the roster */
@@ -26,7 +26,7 @@ __attribute__((cold)) void kiln_handle_refuse(const char *operation, const kiln_
 /* The node behind a handle, borrowed; NULL for NULL or a failed variable. */
 static inline kiln_node *kiln_handle_value(const kiln_array *array)
 {
-    return array && array->failed == KILN_OK ? array->node : NULL;
+    return KILN_LIKELY(array && array->failed == KILN_OK) ? array->node : NULL;
 }
 
 /* The same, with the error of `operation` for NULL. */
@@ -59,8 +59,8 @@ KILN_INLINE kiln_array *kiln_handle_unlisted(kiln_node *node)
     return array;
 }
 
-/* Puts a handle's lazy value on the thread's roster, if it belongs there. One that reads borrowed memory must be
- * left alone: another thread may have it by now, and be ending the loan. */
+/* Puts a handle's lazy value on the thread's roster, if it belongs there. One that reads borrowed memory must
+ * be left alone: another thread may have it by now, and be ending the loan. */
 KILN_INLINE void kiln_handle_enlist(kiln_array *array, const kiln_burden *burden, bool summary)
 {
     if ((burden->nodes > KILN_ROSTER_FEW_NODES || summary) && !(burden->traits & KILN_BURDEN_BORROWS) &&
@@ -68,6 +68,13 @@ KILN_INLINE void kiln_handle_enlist(kiln_array *array, const kiln_burden *burden
         array->roster = kiln_own_roster;
         array->slot = kiln_roster_add(array->roster, array->node, summary);
     }
+}
+
+/* Whether neither of those has to make room, for a value of so many nodes that is no summary. */
+KILN_INLINE bool kiln_handle_is_at_hand(uint32_t nodes)
+{
+    return kiln_thread_spares[KILN_BLOCK_HANDLE].first &&
+           (nodes <= KILN_ROSTER_FEW_NODES || kiln_own_roster->free);
 }
 
 /* Both of those, for any node. */

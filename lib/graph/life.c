@@ -32,7 +32,7 @@ kiln_status kiln_node_await_writer(const kiln_node *node)
 
 /* Leaves the burden to the caller. */
 KILN_INLINE kiln_node *start(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype,
-                             const kiln_shape *shape, int64_t count)
+                             const kiln_shape *shape, int first_axis, int64_t count)
 {
     kiln_node *node = kiln_block_take(KILN_BLOCK_NODE, sizeof *node);
     if (!node)
@@ -41,6 +41,7 @@ KILN_INLINE kiln_node *start(kiln_node_kind kind, kiln_device *device, kiln_dtyp
     atomic_init(&node->references, 1);
     node->kind = (uint8_t)kind;
     node->dtype = (uint8_t)dtype;
+    node->first_axis = (uint8_t)first_axis;
     node->device = device;
     node->shape = *shape;
     node->count = count;
@@ -59,7 +60,13 @@ KILN_INLINE kiln_node *new_leaf(kiln_node_kind kind, kiln_device *device, kiln_d
                   kiln_dtype_name(dtype));
         return NULL;
     }
-    kiln_node *node = start(kind, device, dtype, shape, kiln_shape_count(shape));
+    int first_axis = 0;
+    while (first_axis < shape->rank && shape->size[first_axis] == 1)
+        first_axis++;
+    int64_t count = 1;
+    for (int d = first_axis; d < shape->rank; d++)
+        count *= shape->size[d];
+    kiln_node *node = start(kind, device, dtype, shape, first_axis, count);
     if (node)
         node->burden = (kiln_burden){.nodes = 1};
     return node;
@@ -68,6 +75,15 @@ KILN_INLINE kiln_node *new_leaf(kiln_node_kind kind, kiln_device *device, kiln_d
 kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype, const kiln_shape *shape)
 {
     return new_leaf(kind, device, dtype, shape);
+}
+
+kiln_node *kiln_node_like(kiln_node_kind kind, const kiln_node *model)
+{
+    kiln_node *node =
+        start(kind, model->device, model->dtype, &model->shape, model->first_axis, model->count);
+    if (node)
+        node->burden = (kiln_burden){.nodes = 1};
+    return node;
 }
 
 kiln_node *kiln_node_number(kiln_device *device, kiln_dtype dtype, uint64_t bits)
@@ -133,7 +149,7 @@ void kiln_node_reweigh(kiln_node *node)
     kiln_node_unlock(node);
 }
 
-static bool can_meet(int count, kiln_node *const *inputs)
+bool kiln_nodes_can_meet(int count, kiln_node *const *inputs)
 {
     for (int i = 0; i < count; i++) {
         if (!inputs[i])
@@ -152,8 +168,9 @@ static bool can_meet(int count, kiln_node *const *inputs)
 kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_shape *shape, int count,
                             kiln_node *const *inputs)
 {
-    kiln_node *node =
-        shape && can_meet(count, inputs) ? kiln_node_new(kind, inputs[0]->device, dtype, shape) : NULL;
+    kiln_node *node = shape && kiln_nodes_can_meet(count, inputs)
+                          ? kiln_node_new(kind, inputs[0]->device, dtype, shape)
+                          : NULL;
     if (node && node->count > 0) {
         node->burden = burden_over_any(count, inputs);
         for (; node->inputs < count; node->inputs++)
@@ -170,7 +187,7 @@ kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_sh
 KILN_INLINE kiln_node *derive_alike(kiln_node_kind kind, kiln_dtype dtype, const kiln_node *widest, int count,
                                     kiln_node *const *inputs)
 {
-    kiln_node *node = start(kind, widest->device, dtype, &widest->shape, widest->count);
+    kiln_node *node = start(kind, widest->device, dtype, &widest->shape, widest->first_axis, widest->count);
     if (!node)
         return kiln_node_derive(kind, dtype, NULL, count, inputs);
     node->burden = burden_over(count, inputs);
@@ -263,7 +280,7 @@ bool kiln_node_is_contiguous(const kiln_node *node)
     if (!kiln_node_is_stored(node))
         return false;
     int64_t expected = 1;
-    for (int d = node->shape.rank - 1; d >= 0 && node->count > 0; d--) {
+    for (int d = node->shape.rank - 1; d >= node->first_axis && node->count > 0; d--) {
         if (node->shape.size[d] != 1 && node->storage.stride[d] != expected)
             return false;
         expected *= node->shape.size[d];

@@ -9,6 +9,12 @@
 /* A node with no inputs and no parameters yet. Refuses a type that the device lacks. */
 kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype, const kiln_shape *shape);
 
+/* The same with the device, the type and the shape of another. */
+kiln_node *kiln_node_like(kiln_node_kind kind, const kiln_node *model);
+
+/* Whether the inputs are all there, and on one device. If not, the thread has an error. */
+bool kiln_nodes_can_meet(int count, kiln_node *const *inputs);
+
 /* A node over `count` inputs, which it consumes; NULL if any is, or if they are on different devices. A NULL
  * `shape` means that the caller has failed and only wants the inputs released. An empty result is a stored
  * node, whose parameters may be set all the same. */

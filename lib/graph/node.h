@@ -62,6 +62,12 @@ static inline void kiln_view_clear(kiln_view *view)
     memset(view->edge, 0, sizeof view->edge);
 }
 
+static inline bool kiln_view_has_edges(const kiln_view *view)
+{
+    static const uint8_t none[KILN_MAX_RANK];
+    return memcmp(view->edge, none, sizeof none) != 0;
+}
+
 /* The least and the greatest position, before its edge, that a view of `shape` takes on a source dimension.
  */
 void kiln_view_range(const kiln_view *view, const kiln_shape *shape, int source, int64_t *low, int64_t *high);
@@ -89,6 +95,7 @@ struct kiln_node {
     atomic_uint variables;  /* handles that hold it by assignment */
     atomic_ushort foreseen; /* if not 0, it was stored on a guess that no read has borne out yet */
     uint8_t kind, op, dtype, inputs;
+    uint8_t first_axis; /* those before have size 1, as most of a binding's with a fixed rank do */
     kiln_device *device;
     kiln_node *in[3];
     kiln_node *next_dead;
@@ -131,6 +138,15 @@ void kiln_node_release(kiln_node *node);
 static inline bool kiln_node_is_stored(const kiln_node *node)
 {
     return atomic_load_explicit(&node->stored, memory_order_acquire);
+}
+
+static inline bool kiln_node_has_shape_of(const kiln_node *node, const kiln_node *other)
+{
+    bool same = node->count == other->count && node->shape.rank == other->shape.rank &&
+                node->first_axis == other->first_axis;
+    for (int d = node->first_axis + (node->count > 0); same && d < node->shape.rank; d++)
+        same = node->shape.size[d] == other->shape.size[d];
+    return same;
 }
 
 /* Whether it is stored in row-major order with no gaps; its offset may be anything. */
@@ -181,8 +197,9 @@ kiln_node *kiln_node_view(kiln_node *node, const kiln_shape *shape, const kiln_v
 kiln_node *kiln_node_reshape(kiln_node *node, const kiln_shape *shape);
 kiln_node *kiln_node_broadcast(kiln_node *node, const kiln_shape *shape);
 
-/* kiln_node_view where it is known to give a stored node, and not an empty one. It only borrows `node`. */
-kiln_node *kiln_node_slice(const kiln_node *node, const kiln_shape *shape, const kiln_view *view);
+/* kiln_node_view where it is known to give a stored node like `model`, which is not empty. It borrows both.
+ */
+kiln_node *kiln_node_slice(const kiln_node *node, const kiln_node *model, const kiln_view *view);
 
 /* NumPy's take_along_axis: `index` is KILN_I64, has the rank of `node`, and broadcasts against it on the
  * other axes. If `checked`, negative indices count from the end and one out of range fails the evaluation;

@@ -20,8 +20,8 @@ typedef struct kiln_spares {
 extern _Thread_local kiln_spares kiln_thread_spares[KILN_BLOCK_KINDS];
 
 /* For when the list is empty, and when it has no room. */
-void *kiln_block_allocate(size_t bytes);
-void kiln_block_overflow(kiln_block_kind kind, void *block);
+__attribute__((cold)) void *kiln_block_allocate(size_t bytes);
+__attribute__((cold)) void kiln_block_overflow(kiln_block_kind kind, void *block);
 
 /* Uninitialised memory, or NULL with an error. Every block of a kind has the same size. */
 static inline void *kiln_block_take(kiln_block_kind kind, size_t bytes)

@@ -15,7 +15,7 @@
 #define KILN_ROSTER_FEW_NODES 16
 
 typedef struct kiln_roster {
-    uint32_t free;    /* a bit for each slot that its thread knows to be empty */
+    uint32_t free;     /* a bit for each slot that its thread knows to be empty */
     atomic_uchar busy; /* keeps other threads from emptying a slot while the values are read */
     atomic_bool owned;
     uint64_t turn; /* counts the values added, in twos */
@@ -28,7 +28,7 @@ typedef struct kiln_roster {
 extern _Thread_local kiln_roster *kiln_own_roster;
 
 /* Frees a slot of the thread's roster, or gives it one. Returns false if there is no memory for that. */
-bool kiln_roster_make_room(void);
+__attribute__((cold)) bool kiln_roster_make_room(void);
 
 /* Lists a value in the thread's roster, which has room, and returns its slot. */
 KILN_INLINE uint8_t kiln_roster_add(kiln_roster *own, kiln_node *node, bool summary)
@@ -44,7 +44,7 @@ KILN_INLINE uint8_t kiln_roster_add(kiln_roster *own, kiln_node *node, bool summ
 /* If the value was forgotten, its slot may have another by now. */
 KILN_INLINE void kiln_roster_remove_own(kiln_roster *own, unsigned slot, const kiln_node *node)
 {
-    if (atomic_load_explicit(&own->nodes[slot], memory_order_relaxed) != node)
+    if (KILN_UNLIKELY(atomic_load_explicit(&own->nodes[slot], memory_order_relaxed) != node))
         return;
     atomic_store_explicit(&own->nodes[slot], NULL, memory_order_relaxed);
     own->free |= 1U << slot;

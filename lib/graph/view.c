@@ -15,10 +15,9 @@ static kiln_node *reshaped_scalar(kiln_node *node, const kiln_shape *shape)
     return result;
 }
 
-/* A node over the buffer of a stored one, at its offset, with strides of 0. */
-static kiln_node *sharing(const kiln_node *node, const kiln_shape *shape)
+/* Puts a new node over the buffer of a stored one, at its offset, with strides of 0. Passes NULL on. */
+KILN_INLINE kiln_node *sharing(kiln_node *result, const kiln_node *node)
 {
-    kiln_node *result = kiln_node_new(KILN_NODE_STORED, node->device, node->dtype, shape);
     if (result) {
         result->storage = (kiln_storage){kiln_buffer_retain(node->storage.buffer), node->storage.offset, {0}};
         atomic_init(&result->stored, true);
@@ -39,6 +38,8 @@ static bool reach_edges(const kiln_view *view, const kiln_shape *shape, const ki
                         uint8_t *edge)
 {
     bool any = false;
+    if (!kiln_view_has_edges(view))
+        return false;
     for (int d = 0; d < source->rank; d++) {
         int64_t low = 0, high = 0;
         if (view->edge[d] == KILN_EDGE_NONE)
@@ -50,18 +51,23 @@ static bool reach_edges(const kiln_view *view, const kiln_shape *shape, const ki
     return any;
 }
 
-kiln_node *kiln_node_slice(const kiln_node *node, const kiln_shape *shape, const kiln_view *view)
+/* The same, as a view of it. */
+KILN_INLINE kiln_node *viewing(kiln_node *result, const kiln_node *node, const kiln_view *view)
 {
-    kiln_node *result = sharing(node, shape);
-    if (!result)
+    if (!sharing(result, node))
         return NULL;
     const int64_t *stride = node->storage.stride;
-    for (int d = 0; d < node->shape.rank; d++)
+    for (int d = node->first_axis; d < node->shape.rank; d++)
         result->storage.offset += view->start[d] * stride[d];
-    for (int a = 0; a < shape->rank; a++)
-        if (view->step[a] && shape->size[a] > 1)
+    for (int a = result->first_axis; a < result->shape.rank; a++)
+        if (view->step[a] && result->shape.size[a] > 1)
             result->storage.stride[a] = view->step[a] * stride[view->source[a]];
     return result;
+}
+
+kiln_node *kiln_node_slice(const kiln_node *node, const kiln_node *model, const kiln_view *view)
+{
+    return viewing(kiln_node_like(KILN_NODE_STORED, model), node, view);
 }
 
 kiln_node *kiln_node_view(kiln_node *node, const kiln_shape *shape, const kiln_view *view)
@@ -73,7 +79,8 @@ kiln_node *kiln_node_view(kiln_node *node, const kiln_shape *shape, const kiln_v
     uint8_t edge[KILN_MAX_RANK] = {0};
     if (!reach_edges(view, shape, &node->shape, edge) && kiln_node_is_stored(node) &&
         kiln_shape_count(shape) > 0) {
-        kiln_node *slice = kiln_node_slice(node, shape, view);
+        kiln_node *slice =
+            viewing(kiln_node_new(KILN_NODE_STORED, node->device, node->dtype, shape), node, view);
         kiln_node_release(node);
         return slice;
     }
@@ -115,7 +122,7 @@ kiln_node *kiln_node_reshape(kiln_node *node, const kiln_shape *shape)
     int64_t stride[KILN_MAX_RANK] = {0};
     if (node->count == 0 || !kiln_node_is_stored(node) || !reshape_strides(node, shape, stride))
         return kiln_node_derive(KILN_NODE_RESHAPE, node->dtype, shape, 1, &node);
-    kiln_node *result = sharing(node, shape);
+    kiln_node *result = sharing(kiln_node_new(KILN_NODE_STORED, node->device, node->dtype, shape), node);
     if (result)
         memcpy(result->storage.stride, stride, sizeof stride);
     kiln_node_release(node);

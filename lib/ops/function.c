@@ -124,7 +124,7 @@ static __attribute__((noinline)) kiln_array *call_any(const kiln_function *funct
 /* Whether the function is one row of the table at this type, which its operands keep. */
 KILN_INLINE bool is_one_row(const kiln_function *function, kiln_dtype dtype)
 {
-    if (dtype == KILN_F32 || dtype == KILN_F64)
+    if (KILN_LIKELY(dtype == KILN_F32 || dtype == KILN_F64))
         return !function->floats && function->typing != KILN_TYPING_TRUTH &&
                !(function->refused & KILN_CLASS_FLOAT);
     return kiln_dtype_is(dtype, KILN_CLASS_INTEGER & ~function->refused) && !function->integers &&
@@ -148,10 +148,10 @@ KILN_INLINE bool suits(const kiln_operand *operand, const kiln_node *node, const
 /* Most calls have nothing to promote or compose. */
 kiln_array *kiln_function_call(const kiln_function *function, const kiln_operand *operands)
 {
-    bool binary = function->arity == 2;
+    bool binary = KILN_LIKELY(function->arity == 2);
     kiln_node *a = node_of(&operands[0]), *b = binary ? node_of(&operands[1]) : NULL, *model = a ? a : b;
-    if (!model || function->arity > 2 || !is_one_row(function, model->dtype) ||
-        (binary && !(a ? suits(&operands[1], b, a) : suits(&operands[0], NULL, b))))
+    if (KILN_UNLIKELY(!model || function->arity > 2 || !is_one_row(function, model->dtype) ||
+                      (binary && !(a ? suits(&operands[1], b, a) : suits(&operands[0], NULL, b)))))
         return call_any(function, operands);
     a = a ? kiln_node_retain(a) : kiln_number_node(function->name, operands[0], model->dtype, model->device);
     if (binary)

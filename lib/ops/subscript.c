@@ -140,34 +140,33 @@ static inline void clear_selection(kiln_selection *selection)
     selection->arrays = 0;
 }
 
-/* The commonest index of a binding has, for every axis, a range that lies in it and has a step of 1. Returns
- * false for any other. */
-static bool select_box(const kiln_shape *source, const kiln_index *index, kiln_selection *selection)
+kiln_status kiln_box_resolve(const char *operation, const kiln_shape *source, const int64_t *start,
+                             const int64_t *size, kiln_selection *selection)
 {
-    for (int axis = 0; axis < source->rank; axis++) {
-        const kiln_subscript *range = &index->item[axis];
-        if (range->kind != KILN_SUBSCRIPT_RANGE || range->step != 1 || range->start < 0 ||
-            range->stop <= range->start || range->stop > source->size[axis])
-            return false;
-        selection->axis[axis] = axis;
-        selection->shape.size[axis] = range->stop - range->start;
-        selection->view.start[axis] = range->start;
+    if (!start || !size)
+        return kiln_fail(KILN_ERROR_ARGUMENT, "%s: the %s NULL", operation, start ? "sizes are" : "start is");
+    clear_selection(selection);
+    selection->shape.rank = source->rank;
+    for (int axis = 0, rank = source->rank; axis < rank; axis++) {
+        int64_t length = source->size[axis];
+        if (KILN_UNLIKELY((uint64_t)start[axis] > (uint64_t)length ||
+                          (uint64_t)size[axis] > (uint64_t)(length - start[axis])))
+            return kiln_fail(KILN_ERROR_INDEX,
+                             "%s: %" PRId64 " positions from %" PRId64
+                             " do not lie in axis %d of size %" PRId64,
+                             operation, size[axis], start[axis], axis, length);
+        selection->shape.size[axis] = size[axis];
+        selection->view.start[axis] = start[axis];
         selection->view.step[axis] = 1;
         selection->view.source[axis] = (uint8_t)axis;
     }
-    selection->shape.rank = source->rank;
-    return true;
+    return KILN_OK;
 }
 
 kiln_status kiln_index_resolve(const char *operation, const kiln_shape *source, const kiln_index *index,
                                kiln_selection *selection)
 {
     clear_selection(selection);
-    if (index->count == source->rank) {
-        if (select_box(source, index, selection))
-            return KILN_OK;
-        clear_selection(selection);
-    }
     int uses[KILN_MAX_SUBSCRIPTS] = {0}, axis = 0;
     kiln_status status = measure(operation, source, index, uses);
     for (int i = 0; status == KILN_OK && i < index->count; axis += uses[i++]) {

@@ -20,6 +20,10 @@ typedef struct kiln_selection {
 kiln_status kiln_index_resolve(const char *operation, const kiln_shape *source, const kiln_index *index,
                                kiln_selection *selection);
 
+/* The same for a box, which has a start and a size for each axis of `source`. */
+kiln_status kiln_box_resolve(const char *operation, const kiln_shape *source, const int64_t *start,
+                             const int64_t *size, kiln_selection *selection);
+
 /* Refuses a result of more than KILN_MAX_RANK dimensions. */
 kiln_status kiln_rank_require(const char *operation, int rank);
 

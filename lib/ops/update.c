@@ -142,63 +142,72 @@ static kiln_node *change_rows(const char *operation, const kiln_lookup *lookup, 
 /* NumPy lets a value have more axes than its selection, if they lead and have size 1. */
 static kiln_node *without_leading_ones(kiln_node *value)
 {
-    int ones = 0;
-    while (value && ones < value->shape.rank && value->shape.size[ones] == 1)
-        ones++;
+    int ones = value->first_axis;
     if (ones == 0)
         return value;
     kiln_shape shape = kiln_shape_from(value->shape.rank - ones, value->shape.size + ones);
     return kiln_node_reshape(value, &shape);
 }
 
-/* Whether the selection is a box that covers most of a large array, as the interior of a grid does. */
-static bool is_most_of(const kiln_selection *selection, const kiln_node *target)
+/* Whether the value's region is a box that covers most of a large array, as the interior of a grid does. */
+KILN_INLINE bool is_most_of(const kiln_node *target, const kiln_view *region, const kiln_node *value)
 {
     enum { LARGE = 1 << 16 }; /* the planner cuts this into boxes, which makes choosing free */
-    bool box = selection->shape.rank == target->shape.rank;
-    for (int a = 0; a < selection->shape.rank; a++)
-        box &= selection->view.source[a] == a && selection->view.step[a] == 1;
-    return box && target->count >= LARGE &&
-           kiln_shape_count(&selection->shape) >= target->count - target->count / 4;
+    bool box = KILN_UNLIKELY(value->count >= target->count - target->count / 4) && target->count >= LARGE &&
+               value->shape.rank == target->shape.rank;
+    for (int a = 0; box && a < value->shape.rank; a++)
+        box = region->source[a] == a && region->step[a] == 1;
+    return box;
 }
 
 /* A choice between the value and the target: one pass, where a write that reads its target takes two. */
-static kiln_node *choose_box(const char *operation, const kiln_selection *selection, kiln_node *target,
+static kiln_node *choose_box(const char *operation, kiln_node *target, const kiln_view *region,
                              kiln_node *value)
 {
+    kiln_shape box = value->shape;
     kiln_view spread = kiln_view_identity();
     for (int a = 0; a < target->shape.rank; a++) {
-        spread.start[a] = -selection->view.start[a];
+        spread.start[a] = -region->start[a];
         spread.edge[a] = KILN_EDGE_CLAMP;
     }
     kiln_node *result = kiln_node_view(value, &target->shape, &spread);
     for (int a = 0; a < target->shape.rank; a++)
-        if (selection->shape.size[a] < target->shape.size[a])
-            result = kiln_choose(operation,
-                                 kiln_node_inside(target->device, &target->shape, a, -spread.start[a],
-                                                  selection->shape.size[a]),
-                                 result, kiln_node_retain(target));
+        if (box.size[a] < target->shape.size[a])
+            result = kiln_choose(
+                operation, kiln_node_inside(target->device, &target->shape, a, region->start[a], box.size[a]),
+                result, kiln_node_retain(target));
     return result;
+}
+
+/* The value, which it consumes, has the shape of the region. */
+KILN_INLINE kiln_node *change_region(const char *operation, kiln_node *target, const kiln_view *region,
+                                     kiln_node *value)
+{
+    if (KILN_UNLIKELY(value->count == 0)) {
+        kiln_node_release(value);
+        return kiln_node_retain(target);
+    }
+    if (is_most_of(target, region, value) && value->device == target->device)
+        return choose_box(operation, target, region, value);
+    return kiln_eval_write(kiln_node_retain(target), value, NULL, region, kiln_write_region);
 }
 
 static kiln_node *change_selection(const char *operation, const kiln_lookup *lookup, kiln_node *target,
                                    kiln_node *value, const kiln_combiner *combiner)
 {
     bool by_rows = lookup->picker_count > 0 || combiner;
-    if (value && (value->count == 1 || !kiln_shape_equal(&value->shape, &lookup->shape)))
+    if (value->count == 1 || !kiln_shape_equal(&value->shape, &lookup->shape)) {
         value = without_leading_ones(value);
-    if (value && !(by_rows && value->shape.rank == 0))
-        value = kiln_stretch(operation, value, &lookup->shape);
-    bool valid = value && check_positions(operation, lookup) == KILN_OK;
-    if (!valid || kiln_shape_count(&lookup->shape) == 0) {
-        kiln_node_release(value);
-        return valid ? kiln_node_retain(target) : NULL;
+        if (value && !(by_rows && value->shape.rank == 0))
+            value = kiln_stretch(operation, value, &lookup->shape);
     }
-    if (by_rows)
+    if (value && !by_rows)
+        return change_region(operation, target, &lookup->selection.view, value);
+    bool valid = value && check_positions(operation, lookup) == KILN_OK;
+    if (valid && kiln_shape_count(&lookup->shape) > 0)
         return change_rows(operation, lookup, target, value, combiner);
-    if (is_most_of(&lookup->selection, target) && value->device == target->device)
-        return choose_box(operation, &lookup->selection, target, value);
-    return kiln_eval_write(kiln_node_retain(target), value, NULL, &lookup->selection.view, kiln_write_region);
+    kiln_node_release(value);
+    return valid ? kiln_node_retain(target) : NULL;
 }
 
 /* Whether a value under a mask is the same wherever the mask holds, or has an element for every place. */
@@ -258,6 +267,30 @@ kiln_status(kiln_update_at)(kiln_array **variable, const kiln_index *index, kiln
 kiln_status(kiln_update)(kiln_array **variable, kiln_index index, kiln_operand value)
 {
     return kiln_update_at(variable, &index, value);
+}
+
+static kiln_node *changed_box(const kiln_array *array, const int64_t *start, const kiln_array *given)
+{
+    const char *operation = "update_box";
+    kiln_node *target = kiln_handle_peek(operation, array),
+              *value = target ? kiln_handle_peek(operation, given) : NULL;
+    kiln_selection box;
+    if (value && value->shape.rank != target->shape.rank) {
+        kiln_fail(KILN_ERROR_SHAPE, "%s: a value of shape %s needs as many axes as the variable's shape, %s",
+                  operation, kiln_shape_text(&value->shape).text, kiln_shape_text(&target->shape).text);
+        return NULL;
+    }
+    if (!value || kiln_box_resolve(operation, &target->shape, start, value->shape.size, &box) != KILN_OK)
+        return NULL;
+    value = kiln_operand_node(operation, kiln_operand_array(given), target->dtype, target->device);
+    return value ? change_region(operation, target, &box.view, value) : NULL;
+}
+
+kiln_status kiln_update_box(kiln_array **variable, const int64_t *start, const kiln_array *value)
+{
+    if (!variable)
+        return kiln_fail_null("update_box");
+    return kiln_eval_assign(variable, kiln_eval_bounded(changed_box(*variable, start, value)));
 }
 
 kiln_array *(kiln_scatter)(const kiln_array *array, kiln_index index, kiln_operand values,

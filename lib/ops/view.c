@@ -221,6 +221,15 @@ kiln_array *kiln_slice(const kiln_array *array, kiln_index index)
     return kiln_slice_at(array, &index);
 }
 
+kiln_array *kiln_slice_box(const kiln_array *array, const int64_t *start, const int64_t *size)
+{
+    kiln_node *node = kiln_handle_peek("slice_box", array);
+    kiln_selection box;
+    if (!node || kiln_box_resolve("slice_box", &node->shape, start, size, &box) != KILN_OK)
+        return NULL;
+    return view_of(node, &box.shape, &box.view);
+}
+
 kiln_array *kiln_flip(const kiln_array *array, kiln_axes axes)
 {
     unsigned set;

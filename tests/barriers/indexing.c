@@ -245,7 +245,34 @@ static void an_index_may_be_given_by_its_address(void)
     WANT_VALUES(x, KILN_I32, KILN_SHAPE(2, 3), 1, 2, 3, 4, 9, 9);
 }
 
-TEST_PROGRAM(TEST(an_index_may_be_given_by_its_address), TEST(taking), TEST(mixed_indices),
+#define AT(...) ((const int64_t[]){__VA_ARGS__})
+
+static void boxes(void)
+{
+    kiln_array *x = ARRAY(KILN_I32, KILN_SHAPE(2, 3), 1, 2, 3, 4, 5, 6), *before = kiln_share(x);
+    kiln_array *corner = kiln_slice_box(x, AT(1, 1), AT(1, 2));
+    WANT_VALUES(corner, KILN_I32, KILN_SHAPE(1, 2), 5, 6);
+    assert_int_equal(kiln_size(kiln_slice_box(x, AT(2, 0), AT(0, 3))), 0);
+    assert_int_equal(kiln_update_box(&x, AT(0, 0), kiln_mul(kiln_cast(corner, KILN_F32), 1.5)), KILN_OK);
+    assert_int_equal(kiln_update_box(&x, AT(0, 3), kiln_zeros(KILN_I32, KILN_SHAPE(2, 0))), KILN_OK);
+    WANT_VALUES(before, KILN_I32, KILN_SHAPE(2, 3), 1, 2, 3, 4, 5, 6);
+    WANT_ERROR(kiln_slice_box(x, AT(0, 2), AT(1, 2)), KILN_ERROR_INDEX,
+               "2 positions from 2 do not lie in axis 1 of size 3");
+    WANT_ERROR(kiln_slice_box(x, AT(-1, 0), AT(1, 1)), KILN_ERROR_INDEX, "from -1");
+    WANT_ERROR(kiln_slice_box(x, AT(1, 0), AT(-1, 1)), KILN_ERROR_INDEX, "-1 positions");
+    WANT_ERROR(kiln_slice_box(x, AT(1, 1), AT(1, INT64_MAX)), KILN_ERROR_INDEX, "axis 1");
+    WANT_ERROR(kiln_slice_box(x, AT(0, 0), NULL), KILN_ERROR_ARGUMENT, "the sizes are NULL");
+    WANT_STATUS(kiln_update_box(&x, AT(1, 2), corner), KILN_ERROR_INDEX, "axis 1");
+    kiln_recover(x);
+    WANT_STATUS(kiln_update_box(&x, AT(0, 0), kiln_flatten(corner)), KILN_ERROR_SHAPE,
+                "(2,) needs as many axes");
+    kiln_recover(x);
+    WANT_STATUS(kiln_update_box(&x, NULL, corner), KILN_ERROR_ARGUMENT, "the start is NULL");
+    kiln_recover(x);
+    WANT_VALUES(x, KILN_I32, KILN_SHAPE(2, 3), 7, 9, 3, 4, 5, 6);
+}
+
+TEST_PROGRAM(TEST(boxes), TEST(an_index_may_be_given_by_its_address), TEST(taking), TEST(mixed_indices),
              TEST(filter_stores_no_mask), TEST(source_and_target_may_overlap),
              TEST(updating_a_row_costs_that_row), TEST(setting), TEST(scatter_at_every_type),
              TEST(large_scatters), TEST(rounded_sums_are_close), TEST(counting),

@@ -4,6 +4,7 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 /* The arrays are large enough for their buffers to be reused in place. */
@@ -152,8 +153,31 @@ static void loops_cut_a_graph_that_they_share(void)
     race(hand_out_chain, loop_on_shared_value);
 }
 
+/* As a binding's collector does: this thread frees what the next one has listed, while that one's loop is
+ * cut. */
+static kiln_array *_Atomic litter[THREADS];
+
+static void loop_for_a_collector(int thread)
+{
+    kiln_array *value = kiln_claim(stored_ramp());
+    for (int i = 0; i < 300; i++) {
+        kiln_array *next = kiln_claim(kiln_add(value, 1));
+        kiln_release(atomic_exchange(&litter[thread], value));
+        kiln_release(atomic_exchange(&litter[(thread + 1) % THREADS], NULL));
+        value = next;
+    }
+    kiln_release(atomic_exchange(&litter[thread], NULL));
+    ENSURE(total_of(value) == TOTAL + 300L * LENGTH);
+    kiln_release(value);
+}
+
 static void nothing(void)
 {
+}
+
+static void other_threads_release_a_loop_s_values(void)
+{
+    race(nothing, loop_for_a_collector);
 }
 
 static void fail_in_own_way(int thread)
@@ -198,10 +222,15 @@ static void r13_short_lived_threads_leave_nothing(void)
     assert_int_equal(kiln_device_memory(kiln_get_device()).used_buffers, used);
 }
 
+enum { COUNTS = 100000 };
+static uint64_t counted;
+
 static void *count_up_and_down(void *array)
 {
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < COUNTS; i++) {
         kiln_release(kiln_retain(array));
+        kiln_atomic_add(&counted, 1);
+    }
     return NULL;
 }
 
@@ -216,6 +245,7 @@ static void a_second_thread_comes_while_the_first_is_counting(void)
     assert_int_equal(pthread_create(&second, NULL, count_up_and_down, array), 0);
     count_up_and_down(array);
     assert_int_equal(pthread_join(second, NULL), 0);
+    assert_int_equal(kiln_atomic_add(&counted, 1), 2 * COUNTS);
     assert_true(kiln_device_memory(kiln_get_device()).used_bytes > before);
     kiln_release(array);
     assert_int_equal(kiln_device_memory(kiln_get_device()).used_bytes, before);
@@ -224,4 +254,5 @@ static void a_second_thread_comes_while_the_first_is_counting(void)
 TEST_PROGRAM(TEST(a_second_thread_comes_while_the_first_is_counting), TEST(threads_evaluate_one_chain),
              TEST(only_the_last_thread_reuses_a_buffer),
              TEST(a_shared_write_is_made_once_and_seen_by_no_other), TEST(loops_cut_a_graph_that_they_share),
-             TEST(each_thread_has_its_own_error), TEST(r13_short_lived_threads_leave_nothing))
+             TEST(other_threads_release_a_loop_s_values), TEST(each_thread_has_its_own_error),
+             TEST(r13_short_lived_threads_leave_nothing))
