@@ -20,7 +20,8 @@ libaf_la_SOURCES = lib/arrayfire/approx.c lib/arrayfire/arith.c lib/arrayfire/ar
 	lib/arrayfire/random.c lib/arrayfire/reduce.c lib/arrayfire/signal.c lib/arrayfire/statistics.c \
 	lib/arrayfire/unsupported.c lib/arrayfire/unsupported.def
 libaf_la_CPPFLAGS = -I$(srcdir)/include
-libaf_la_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec
+# Without vectors for the reason that set_form gives.
+libaf_la_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec -fno-tree-vectorize
 libaf_la_LIBADD = libkiln.la -ldl -lm
 libaf_la_LDFLAGS = -version-number 3:10:0 -Wl,--version-script=$(srcdir)/lib/arrayfire/libaf.map \
 	-Wl,-z,nodelete -Wl,-z,defs -Wl,-rpath,'$$ORIGIN/../../..'

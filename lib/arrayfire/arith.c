@@ -174,25 +174,25 @@ OTHERWISE answer_combined(af_array *out, af_array lhs, af_array rhs, bool batch,
     return QUERY_AS(how->name, give_combined(out, how, lhs, rhs, batch));
 }
 
-static af_err answer_binary(af_array *out, af_array lhs, af_array rhs, bool batch, const operation *how)
+ALWAYS_INLINE af_err answer_binary(af_array *out, af_array lhs, af_array rhs, bool batch,
+                                   const operation *how)
 {
-    if (!is_handle(lhs) || !is_handle(rhs))
+    if (!LIKELY(how->on_floats && is_handle(lhs) && is_handle(rhs)))
         return answer_combined(out, lhs, rhs, batch, how);
     const kiln_af_cell *a = cell_behind(lhs), *b = cell_behind(rhs);
     kiln_dtype dtype = plain_type(a);
-    if (!dtype || plain_type(b) != dtype || a->form.device != b->form.device ||
-        !same_sizes(a->form.dims, b->form.dims) || (is_constant(a) && is_constant(b)))
+    if (!LIKELY(dtype && plain_type(b) == dtype && a->form.device == b->form.device &&
+                same_sizes(a->form.dims, b->form.dims) && !(is_constant(a) && is_constant(b))))
         return answer_combined(out, lhs, rhs, batch, how);
-    kiln_array *result = how->on_floats(plain_operand(a), plain_operand(b));
-    return answer_like(out, result, a, how->rules & COMPARES ? KILN_BOOL : a->form.dtype, how->name);
+    kiln_array *result = how->on_floats(a->number, b->number);
+    return answer_like(out, result, &a->form, how->rules & COMPARES ? KILN_BOOL : a->form.dtype, how->name);
 }
 
 #define BINARY(name, ...)                                                                                    \
     static const operation name##_operation = {__VA_ARGS__, "af_" #name};                                    \
     af_err af_##name(af_array *out, af_array lhs, af_array rhs, bool batch)                                  \
     {                                                                                                        \
-        return (name##_operation.on_floats ? answer_binary : answer_combined)(out, lhs, rhs, batch,          \
-                                                                              &name##_operation);            \
+        return answer_binary(out, lhs, rhs, batch, &name##_operation);                                       \
     }
 BINARY(add, kiln_add, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, kiln_add)
 BINARY(sub, kiln_sub, STRETCHES | ARITHMETIC, ANY_TYPE, AF_ERR_TYPE, kiln_sub)
@@ -302,13 +302,18 @@ static bool give_maths(af_array *out, kiln_af_cell *cell, unary *function, unsig
            kiln_af_give_stretched(out, maths(function, least_of(cell), types), cell->form.dims);
 }
 
+OTHERWISE answer_any_maths(af_array *out, af_array in, unary *function, unsigned types, const char *name)
+{
+    return QUERY_AS(name, give_maths(out, formed(in), function, types));
+}
+
 /* Of a float, each of these is one call of Kiln's. */
 static af_err answer_maths(af_array *out, af_array in, unary *function, unsigned types, const char *name)
 {
     const kiln_af_cell *cell = is_handle(in) ? cell_behind(in) : NULL;
-    if (!cell || !plain_type(cell) || is_constant(cell))
-        return QUERY_AS(name, give_maths(out, formed(in), function, types));
-    return answer_like(out, function(plain_operand(cell)), cell, cell->form.dtype, name);
+    if (!LIKELY(cell && plain_type(cell) && !is_constant(cell)))
+        return answer_any_maths(out, in, function, types, name);
+    return answer_like(out, function(cell->number), &cell->form, cell->form.dtype, name);
 }
 
 #define MATHS(name, types)                                                                                   \

@@ -24,6 +24,8 @@ typedef struct kiln_af_call {
 
 extern KILN_AF_PRIVATE _Thread_local kiln_af_call kiln_af_this_call;
 
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
 /* Starts a call. One that makes no temporary array needs no scope, and is a QUERY. */
 static inline void kiln_af_open(const char *function, bool scoped)
 {
@@ -63,6 +65,7 @@ void kiln_af_refuse(af_err code, const char *format, ...) __attribute__((format(
 #define QUERY(succeeded) QUERY_AS(__func__, succeeded)
 /* Kept apart, so that the commonest case saves no registers for it. */
 #define OTHERWISE __attribute__((noinline)) static af_err
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define REFUSE(...) (kiln_af_refuse(__VA_ARGS__), false)
 #define REQUIRE(condition, ...) ((condition) || REFUSE(__VA_ARGS__))
 #define GIVEN(pointer) REQUIRE((pointer) != NULL, AF_ERR_ARG, "%s is NULL", #pointer)

@@ -41,20 +41,15 @@ OTHERWISE any_constant(af_array *out, double value, unsigned ndims, const dim_t 
 
 af_err af_constant(af_array *out, double value, unsigned ndims, const dim_t *dims, af_dtype type)
 {
-    kiln_af_handle *made = kiln_af_spare.first;
-    if (!made || !out || !dims || ndims - 1 >= AF_MAX_DIMS || !kiln_af_chosen.device ||
-        !(type == f32 || (type == f64 && kiln_af_chosen.has_f64)))
+    if (!LIKELY(kiln_af_spare.first && out && dims && ndims - 1 < AF_MAX_DIMS && kiln_af_chosen.device &&
+                (type == f32 || (type == f64 && kiln_af_chosen.has_f64))))
         return any_constant(out, value, ndims, dims, type);
-    const dim_t sizes[] = {dims[0], ndims > 1 ? dims[1] : 1, ndims > 2 ? dims[2] : 1,
-                           ndims > 3 ? dims[3] : 1};
-    if (!is_ordinary(sizes))
+    kiln_af_form form = {{dims[0], ndims > 1 ? dims[1] : 1, ndims > 2 ? dims[2] : 1, ndims > 3 ? dims[3] : 1},
+                         kiln_af_chosen.device,
+                         type == f32 ? KILN_F32 : KILN_F64};
+    if (!LIKELY(is_ordinary(form.dims)))
         return any_constant(out, value, ndims, dims, type);
-    kiln_af_cell *cell = open_handle(take_spare());
-    cell->form = (kiln_af_form){
-        {sizes[0], sizes[1], sizes[2], sizes[3]}, kiln_af_chosen.device, type == f32 ? KILN_F32 : KILN_F64};
-    cell->number = kiln_operand_real(type == f32 ? (float)value : value);
-    set_plain_type(cell, cell->form.dtype);
-    *out = made;
+    *out = plain_handle(&form, form.dtype, kiln_operand_real(type == f32 ? (float)value : value));
     return AF_SUCCESS;
 }
 

@@ -5,7 +5,6 @@
 #include "spare.h"
 
 #include <string.h>
-#include <sys/single_threaded.h>
 
 _Static_assert(KILN_OPERAND_ARRAY == 0 && KILN_BOOL == 0, "a blank cell is neither a constant nor plain");
 
@@ -38,82 +37,73 @@ static inline kiln_af_handle *allocate_handle(void)
     return spare ? spare : kiln_af_allocate(sizeof *spare);
 }
 
-/* Returns the claims before. One thread needs no locked instruction. */
-static inline uint64_t add_claims(kiln_af_cell *cell, uint64_t change)
-{
-    if (!__libc_single_threaded)
-        return atomic_fetch_add(&cell->claims, change);
-    uint64_t before = atomic_load_explicit(&cell->claims, memory_order_relaxed);
-    atomic_store_explicit(&cell->claims, before + change, memory_order_relaxed);
-    return before;
-}
-
-static inline uint64_t claims_of(const kiln_af_cell *cell)
-{
-    return atomic_load_explicit(&cell->claims, memory_order_acquire);
-}
-
-/* Nor does the only holder. */
+/* The only holder needs no atomic operation. */
 static inline void let_go(kiln_af_cell *cell, uint64_t claims)
 {
-    if (claims_of(cell) == claims || add_claims(cell, -claims) == claims)
+    if (claims_of(cell) == claims || kiln_atomic_add(&cell->claims, -claims) == claims)
         give_spare((kiln_af_handle *)((char *)cell - offsetof(kiln_af_handle, own)));
 }
 
-void kiln_af_link(af_array made, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges)
+kiln_af_slice *kiln_af_link(af_array made, kiln_af_cell *parent, bool flat)
 {
-    kiln_af_cell *cell = cell_behind(made);
+    kiln_af_slice *slice = &cell_behind(made)->slice;
     complicate(made);
-    cell->slice.parent = parent;
-    cell->slice.flat = flat;
-    for (int axis = 0; axis < AF_MAX_DIMS; axis++) {
-        cell->slice.start[axis] = ranges[axis].start;
-        cell->slice.step[axis] = ranges[axis].step;
-    }
-    add_claims(parent, ONE_HOLD);
+    slice->parent = parent;
+    slice->flat = flat;
+    kiln_atomic_add(&parent->claims, ONE_HOLD);
+    return slice;
 }
 
-void kiln_af_unlink(kiln_af_cell *cell)
+static inline void unlink_slice(kiln_af_cell *cell)
 {
     if (cell->slice.parent)
         let_go(cell->slice.parent, ONE_HOLD);
     cell->slice.parent = NULL;
 }
 
-static void cell_empty(kiln_af_cell *cell)
+void kiln_af_unlink(kiln_af_cell *cell)
+{
+    unlink_slice(cell);
+}
+
+static __attribute__((noinline)) void undo_complications(kiln_af_cell *cell)
 {
     if (cell->due)
         kiln_af_excuse(cell);
     if (cell->promise)
         kiln_af_renounce(cell);
-    if (cell->narrow)
-        kiln_release(cell->narrow);
-    if (cell->value)
-        kiln_release(cell->value);
+    kiln_release(cell->narrow);
+}
+
+/* Empties a cell that has lost its last handle, and gives up `claims` on it. */
+static inline void cell_end(kiln_af_cell *cell, uint64_t claims)
+{
+    if (!LIKELY(!cell->due && plain_type(cell)))
+        undo_complications(cell);
+    kiln_array *value = cell->value;
     atomic_store_explicit(&cell->value, NULL, memory_order_relaxed);
-    kiln_af_unlink(cell);
+    unlink_slice(cell);
+    let_go(cell, claims);
+    kiln_release(value);
 }
 
 /* Gives up one handle's claim and `holds`, and the cell's contents with its last handle. */
 static inline void cell_release(kiln_af_cell *cell, uint64_t holds)
 {
-    uint64_t left = ONE_HANDLE + holds;
-    if (handles_to(cell) > 1) {
-        if (add_claims(cell, -left) % ONE_HOLD > 1)
-            return;
-        left = 0;
-    }
-    cell_empty(cell);
-    let_go(cell, left + ONE_HOLD);
+    if (handles_to(cell) == 1)
+        cell_end(cell, ONE_HANDLE + holds + ONE_HOLD);
+    else if (kiln_atomic_add(&cell->claims, -(ONE_HANDLE + holds)) % ONE_HOLD == 1)
+        cell_end(cell, ONE_HOLD);
 }
 
-static void handle_free(kiln_af_handle *handle)
+static inline void handle_free(kiln_af_handle *handle)
 {
-    bool at_home = handle->cell == &handle->own;
+    kiln_af_cell *cell = handle->cell;
+    bool at_home = cell == &handle->own;
     handle->mark = 0;
-    cell_release(handle->cell, at_home ? ONE_HOLD : 0);
     if (!at_home)
         let_go(&handle->own, ONE_HOLD);
+    cell_release(cell, at_home ? ONE_HOLD : 0);
 }
 
 static inline kiln_af_cell *give_cell(af_array *out, const kiln_af_form *form)
@@ -122,7 +112,7 @@ static inline kiln_af_cell *give_cell(af_array *out, const kiln_af_form *form)
     if (!made)
         return NULL;
     kiln_af_cell *cell = open_handle(made);
-    cell->form = *form;
+    set_form(&cell->form, form, form->dtype);
     cell->traits = traits_of(form);
     *out = made;
     return cell;
@@ -167,10 +157,9 @@ bool kiln_af_give_formed(af_array *out, kiln_array *array, const kiln_af_form *f
     return array && give(out, kiln_claim(array), form, false);
 }
 
-af_err kiln_af_answer_unspared(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+af_err kiln_af_answer_unspared(af_array *out, kiln_array *array, kiln_af_form form, kiln_dtype dtype,
                                const char *function)
 {
-    kiln_af_form form = like->form;
     form.dtype = dtype;
     return QUERY_AS(function, kiln_af_give_formed(out, array, &form));
 }
@@ -243,9 +232,9 @@ kiln_af_cell *kiln_af_detach(af_array array)
         return NULL;
     kiln_af_handle *handle = array, *unused = made;
     handle->cell = &unused->own;
-    handle->mark = LIVE;
+    handle->complicated = true;
     unused->mark = 0;
-    add_claims(handle->cell, -ONE_HOLD);
+    kiln_atomic_add(&handle->cell->claims, -ONE_HOLD);
     cell_release(shared, 0);
     return handle->cell;
 }
@@ -255,7 +244,7 @@ void kiln_af_forget(kiln_af_cell *cell)
     if (cell->narrow)
         kiln_release(cell->narrow);
     cell->narrow = NULL;
-    cell->number = kiln_operand_array(NULL);
+    cell->number = kiln_operand_array(cell->value);
     atomic_store_explicit(&cell->bound, 0, memory_order_relaxed);
     atomic_store_explicit(&cell->counted, 0, memory_order_relaxed);
 }
@@ -266,17 +255,6 @@ static bool store_in_loan(const kiln_af_cell *cell, const kiln_array *array)
     kiln_memory memory;
     return kiln_get_memory(cell->value, &memory) == KILN_OK && kiln_to_memory(array, memory) == KILN_OK &&
            kiln_af_wait(memory.device);
-}
-
-bool kiln_af_update(kiln_af_cell *cell, const kiln_index *index, kiln_operand values)
-{
-    kiln_array *variable = cell->value;
-    if (kiln_update_at(&variable, index, values) != KILN_OK) {
-        kiln_recover(variable);
-        return false;
-    }
-    kiln_af_forget(cell);
-    return true;
 }
 
 bool kiln_af_store(kiln_af_cell *cell, kiln_array *array)
@@ -333,10 +311,11 @@ static inline bool retain(af_array *out, kiln_af_cell *cell, kiln_af_handle *mad
 {
     if (!made)
         return false;
-    add_claims(cell, ONE_HANDLE);
+    kiln_atomic_add(&cell->claims, ONE_HANDLE);
     made->cell = cell;
     made->mark = LIVE;
-    atomic_init(&made->own.claims, ONE_HOLD);
+    made->complicated = true;
+    made->own.claims = ONE_HOLD;
     *out = made;
     return true;
 }
@@ -356,22 +335,26 @@ af_err af_retain_array(af_array *out, af_array in)
     return AF_SUCCESS;
 }
 
+OTHERWISE refuse_release(af_array array)
+{
+    return array ? QUERY_AS("af_release_array", peek(array)) : AF_SUCCESS;
+}
+
 OTHERWISE release(af_array array)
 {
-    if (is_handle(array))
-        handle_free(array);
-    else if (array)
-        return QUERY_AS("af_release_array", peek(array));
+    handle_free(array);
     return AF_SUCCESS;
 }
 
 af_err af_release_array(af_array array)
 {
     kiln_af_handle *handle = array;
-    if (!handle || handle->mark != SIMPLE || claims_of(&handle->own) != ONE_HANDLE + 2 * ONE_HOLD ||
-        kiln_af_spare.room == 0)
+    if (!is_handle(handle))
+        return refuse_release(array);
+    kiln_array *value = atomic_load_explicit(&handle->own.value, memory_order_relaxed);
+    if (!LIKELY(!handle->complicated && claims_of(&handle->own) == ONE_HANDLE + 2 * ONE_HOLD &&
+                kiln_af_spare.room > 0))
         return release(array);
-    kiln_array *value = handle->own.value;
     handle->mark = 0;
     give_spare(handle);
     if (value)

@@ -27,6 +27,16 @@ typedef struct kiln_af_form {
     kiln_dtype dtype;
 } kiln_af_form;
 
+/* Word by word: a wider load of what was just stored in parts must wait for every store before it. */
+static inline void set_form(kiln_af_form *form, const kiln_af_form *like, kiln_dtype dtype)
+{
+#pragma GCC unroll 4
+    for (int dim = 0; dim < AF_MAX_DIMS; dim++)
+        form->dims[dim] = like->dims[dim];
+    form->device = like->device;
+    form->dtype = dtype;
+}
+
 /* Where an array was cut from. A slice does not keep its parent's value alive, only the cell. */
 typedef struct kiln_af_slice {
     struct kiln_af_cell *parent; /* or NULL, and then the rest means nothing */
@@ -39,7 +49,7 @@ typedef struct kiln_af_cell {
     kiln_af_form form;
     kiln_array *_Atomic value; /* of rank 4; NULL until it is made from one of the next three */
     kiln_array *narrow;        /* what it is a broadcast of, or NULL */
-    kiln_operand number;       /* what it holds everywhere, unless the kind is an array */
+    kiln_operand number;       /* what it holds everywhere; or an array, which is the value of a plain cell */
     struct kiln_af_promise *_Atomic promise;
     unsigned traits;
     atomic_uchar plain;      /* see plain_type */
@@ -50,38 +60,42 @@ typedef struct kiln_af_cell {
     _Atomic int64_t counted; /* if above 0, one more than the number of them that are not zero */
     void *loan;              /* the device pointer that the program holds, until it unlocks the array */
     kiln_af_slice slice;
-    _Atomic uint64_t claims; /* see below */
+    uint64_t claims; /* see below; changed by kiln_atomic_add */
 } kiln_af_cell;
 
 /* A cell is allocated with its first handle, and nearly always freed with it. */
 typedef struct kiln_af_handle {
     kiln_af_cell *cell;
-    uint64_t mark;
-    kiln_af_cell own; /* a retained handle uses only the claims */
+    uint32_t mark;        /* LIVE, which tells it from most other pointers */
+    uint32_t complicated; /* 0 if it lies with its cell, which was made with nothing to undo but a value */
+    kiln_af_cell own;     /* a retained handle uses only the claims */
 } kiln_af_handle;
 
 /* A cell's claims are two counts. One is of its handles. The other is of holds on its memory: one for the
  * handle that lies there, one for all its handles together, and one for each slice of it. */
 static const uint64_t ONE_HANDLE = 1, ONE_HOLD = UINT64_C(1) << 32;
 
-static inline int handles_to(const kiln_af_cell *cell)
+static inline uint64_t claims_of(const kiln_af_cell *cell)
 {
-    return (int)(atomic_load_explicit(&cell->claims, memory_order_acquire) % ONE_HOLD);
+    return __atomic_load_n(&cell->claims, __ATOMIC_ACQUIRE);
 }
 
-/* Marks tell a live handle from most other pointers. A simple one lies with its cell, which was made with
- * nothing to undo but a value. */
-enum { SIMPLE = 0x4b696c6e, LIVE = SIMPLE + 1 };
+static inline int handles_to(const kiln_af_cell *cell)
+{
+    return (int)(claims_of(cell) % ONE_HOLD);
+}
+
+enum { LIVE = 0x4b696c6e };
 
 static inline bool is_handle(af_array array)
 {
-    return array && (((const kiln_af_handle *)array)->mark | 1) == LIVE;
+    return LIKELY(array && ((const kiln_af_handle *)array)->mark == LIVE);
 }
 
 /* For a handle that this call has made. */
 static inline void complicate(af_array made)
 {
-    ((kiln_af_handle *)made)->mark = LIVE;
+    ((kiln_af_handle *)made)->complicated = true;
 }
 
 static inline kiln_af_cell *cell_behind(af_array handle)
@@ -117,7 +131,7 @@ static inline kiln_array *value_in(kiln_af_cell *cell)
     if (cell && cell->due)
         kiln_af_excuse(cell);
     kiln_array *value = cell ? atomic_load_explicit(&cell->value, memory_order_acquire) : NULL;
-    return value || !cell ? value : kiln_af_realise(cell);
+    return LIKELY(value || !cell) ? value : kiln_af_realise(cell);
 }
 
 static inline kiln_array *value_of(af_array array)
@@ -166,16 +180,9 @@ static inline void reassess(kiln_af_cell *cell)
 {
     bool plain =
         (cell->form.dtype == KILN_F32 || cell->form.dtype == KILN_F64) && !cell->traits && !cell->narrow;
+    if (plain && !is_constant(cell))
+        cell->number.as.array = cell->value;
     set_plain_type(cell, plain ? cell->form.dtype : 0);
-}
-
-static inline kiln_operand plain_operand(const kiln_af_cell *cell)
-{
-    kiln_operand operand = cell->number;
-    const kiln_array *value = atomic_load_explicit(&cell->value, memory_order_relaxed);
-    if (!is_constant(cell))
-        operand.as.array = value;
-    return operand;
 }
 
 /* Whether the i8 arrays of this call are ArrayFire's b8. */
@@ -222,16 +229,12 @@ static inline kiln_subscript range_of(int64_t start, int64_t count, int64_t step
     return step == 1 ? KILN_RANGE(start, start + count) : KILN_STEP(start, stop < 0 ? KILN_OPEN : stop, step);
 }
 
-/* Records where a new cell's value was cut from, and forgets it. */
-void kiln_af_link(af_array made, kiln_af_cell *parent, bool flat, const kiln_subscript *ranges);
+/* Records that a new cell's value was cut from `parent`, for the caller to say where; and forgets it. */
+kiln_af_slice *kiln_af_link(af_array made, kiln_af_cell *parent, bool flat);
 void kiln_af_unlink(kiln_af_cell *cell);
 
 /* The handle's cell, once it has been given one of its own if it shared one. */
 kiln_af_cell *kiln_af_detach(af_array array);
-
-/* kiln_update of the value of a cell that is no slice, in a call that has met no traits. A failure leaves it
- * as it was. */
-bool kiln_af_update(kiln_af_cell *cell, const kiln_index *index, kiln_operand values);
 
 /* Drops what a cell knows about its elements beside its value, as they are about to change. */
 void kiln_af_forget(kiln_af_cell *cell);

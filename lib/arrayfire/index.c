@@ -1,6 +1,7 @@
 /* Reading and assigning by sequences and arrays of positions: ArrayFire's groups "index" and "seq". */
 #include "convention.h"
 #include "promise.h"
+#include "spare.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,36 +17,60 @@ typedef struct selection {
     kiln_index index;  /* by axis. It is large, so only the subscripts that count are filled in */
 } selection;
 
-static bool read_any_sequence(const af_seq *sequence, int64_t length, kiln_subscript *range, dim_t *count)
+/* Whether it is a span, or counts up by ones between two positions of the dimension. */
+static inline bool read_run(const af_seq *sequence, int64_t length, int64_t *start, int64_t *count)
 {
+    if (sequence->step == 0) {
+        *start = 0, *count = length;
+        return sequence->begin == 1 && sequence->end == 1;
+    }
+    if (!LIKELY(sequence->step == 1 && !signbit(sequence->begin) && !signbit(sequence->end) &&
+                sequence->begin <= sequence->end && sequence->end < (double)length))
+        return false;
+    *start = (int64_t)sequence->begin;
+    *count = (int64_t)(sequence->end - sequence->begin) + 1;
+    return true;
+}
+
+static bool read_sequence(const af_seq *sequence, int64_t length, kiln_subscript *range, dim_t *count)
+{
+    int64_t start = 0, run = 0;
+    if (read_run(sequence, length, &start, &run)) {
+        *range = range_of(start, *count = run, 1);
+        return true;
+    }
     double begin = sequence->begin + (signbit(sequence->begin) ? (double)length : 0);
     double end = sequence->end + (signbit(sequence->end) ? (double)length : 0);
-    double step = sequence->step == 1 ? 1 : trunc(fmax(fmin(sequence->step, 0x1p62), -0x1p62));
+    double step = trunc(fmax(fmin(sequence->step, 0x1p62), -0x1p62));
     if (!REQUIRE(begin >= 0 && end >= 0 && (step > 0 ? begin <= end : step < 0 && begin >= end), AF_ERR_ARG,
                  "a sequence starts before a dimension of %lld, or does not lead to its end",
                  (dim_t)length) ||
         !REQUIRE(begin < (double)length && end < (double)length, AF_ERR_SIZE,
                  "a sequence reaches %.0f, in a dimension of %lld", fmax(begin, end), (dim_t)length))
         return false;
-    *count = (dim_t)(step == 1 ? end - begin : (end - begin) / step) + 1;
+    *count = (dim_t)((end - begin) / step) + 1;
     *range = range_of((int64_t)begin, *count, (int64_t)step);
     return true;
 }
 
-static inline bool read_sequence(const af_seq *sequence, int64_t length, kiln_subscript *range, dim_t *count)
+/* By axis. */
+typedef struct box {
+    int64_t start[AF_MAX_DIMS], size[AF_MAX_DIMS];
+} box;
+
+/* Whether the cell is a plain array, in which the sequences are runs: a row or a block, as a loop takes. */
+static bool read_box(const kiln_af_cell *cell, unsigned ndims, const af_seq *sequences, box *box)
 {
-    if (sequence->step == 0 && sequence->begin == 1 && sequence->end == 1) {
-        *range = KILN_RANGE(0, length);
-        *count = length;
-        return true;
-    }
-    if (sequence->step == 1 && sequence->begin > 0 && sequence->begin <= sequence->end &&
-        sequence->end < (double)length) {
-        *count = (dim_t)(sequence->end - sequence->begin) + 1;
-        *range = KILN_RANGE((int64_t)sequence->begin, (int64_t)sequence->begin + *count);
-        return true;
-    }
-    return read_any_sequence(sequence, length, range, count);
+    const dim_t *dims = cell->form.dims;
+    if (!LIKELY(plain_type(cell) && !is_constant(cell) && sequences && ndims - 1 < AF_MAX_DIMS &&
+                (ndims > 1 || dims[0] == elements_of(dims))))
+        return false;
+    *box = (struct box){.size = {1, 1, 1, 1}};
+    for (unsigned dim = 0; dim < ndims; dim++)
+        if (!LIKELY(
+                read_run(&sequences[dim], dims[dim], &box->start[axis_of(dim)], &box->size[axis_of(dim)])))
+            return false;
+    return true;
 }
 
 /* Measuring this many stored positions costs less than mirroring them, and serves every later use. */
@@ -84,8 +109,8 @@ static kiln_array *read_positions(af_array handle, int64_t length)
 
 /* Dimensions that the index does not reach are taken as their first element, or whole if it has arrays and
  * `rest_whole`. */
-static inline __attribute__((always_inline)) bool
-read_index(selection *chosen, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices, bool rest_whole)
+static bool read_index(selection *chosen, kiln_af_cell *cell, dim_t ndims, const af_index_t *indices,
+                       bool rest_whole)
 {
     if (!GIVEN(indices) ||
         !REQUIRE(ndims > 0 && ndims <= AF_MAX_DIMS, AF_ERR_ARG, "there are %lld indices, not 1 to 4", ndims))
@@ -176,8 +201,13 @@ static bool give_selection(af_array *out, kiln_af_cell *cell, dim_t ndims, const
             out, chosen.arrays > 0 ? gathered(&chosen) : kiln_slice_at(chosen.array, &chosen.index),
             &chosen.form))
         return false;
-    if (chosen.arrays == 0)
-        kiln_af_link(*out, cell, ndims == 1, chosen.index.item);
+    if (chosen.arrays > 0)
+        return true;
+    kiln_af_slice *slice = kiln_af_link(*out, cell, ndims == 1);
+    for (int axis = 0; axis < AF_MAX_DIMS; axis++) {
+        slice->start[axis] = chosen.index.item[axis].start;
+        slice->step[axis] = chosen.index.item[axis].step;
+    }
     return true;
 }
 
@@ -189,10 +219,31 @@ static const af_index_t *as_indices(af_index_t *indices, unsigned ndims, const a
     return sequences ? indices : NULL;
 }
 
-af_err af_index(af_array *out, af_array in, unsigned ndims, const af_seq *sequences)
+OTHERWISE index_any(af_array *out, af_array in, unsigned ndims, const af_seq *sequences)
 {
     af_index_t indices[AF_MAX_DIMS];
-    return QUERY(give_selection(out, cell_of(in), ndims, as_indices(indices, ndims, sequences)));
+    return QUERY_AS("af_index",
+                    give_selection(out, cell_of(in), ndims, as_indices(indices, ndims, sequences)));
+}
+
+af_err af_index(af_array *out, af_array in, unsigned ndims, const af_seq *sequences)
+{
+    box box;
+    if (!LIKELY(is_handle(in) && read_box(cell_behind(in), ndims, sequences, &box)))
+        return index_any(out, in, ndims, sequences);
+    kiln_af_cell *cell = cell_behind(in);
+    kiln_af_form form = {
+        {box.size[3], box.size[2], box.size[1], box.size[0]}, cell->form.device, cell->form.dtype};
+    af_err error =
+        answer_like(out, kiln_slice_box(cell->value, box.start, box.size), &form, form.dtype, __func__);
+    if (error != AF_SUCCESS)
+        return error;
+    kiln_af_slice *slice = kiln_af_link(*out, cell, ndims == 1);
+    for (int axis = 0; axis < AF_MAX_DIMS; axis++) {
+        slice->start[axis] = box.start[axis];
+        slice->step[axis] = 1;
+    }
+    return AF_SUCCESS;
 }
 
 af_err af_index_gen(af_array *out, af_array in, dim_t ndims, const af_index_t *indices)
@@ -291,6 +342,16 @@ static bool is_update(const kiln_af_cell *target, const selection *chosen, const
            !takes_all(chosen, target);
 }
 
+/* Ends an update of the cell's value. A failure leaves it as it was. */
+static inline bool changed(kiln_af_cell *cell, kiln_status status)
+{
+    if (LIKELY(status == KILN_OK))
+        kiln_af_forget(cell);
+    else
+        kiln_recover(cell->value);
+    return status == KILN_OK;
+}
+
 /* One value under a mask is a choice, which fuses. NULL, with no error, for any other assignment. */
 static kiln_array *assigned_by_mask(kiln_array *x, dim_t ndims, const af_index_t *indices,
                                     const kiln_af_cell *values)
@@ -318,18 +379,42 @@ static bool assign(af_array *out, af_array lhs, dim_t ndims, const af_index_t *i
     selection chosen;
     if (!result && !read_index(&chosen, target, ndims, indices, false))
         return false;
+    kiln_array *variable = target->value;
     if (!result && in_place && is_update(target, &chosen, source))
-        return kiln_af_update(target, &chosen.index,
-                              is_constant(source) ? source->number : kiln_operand_array(narrowest(source)));
+        return changed(target, kiln_update_at(&variable, &chosen.index,
+                                              is_constant(source) ? source->number
+                                                                  : kiln_operand_array(narrowest(source))));
     with_scope();
     result = result ? result : assigned(target, &chosen, source);
     return in_place ? kiln_af_write(target, result) : kiln_af_give(out, result);
 }
 
-af_err af_assign_seq(af_array *out, af_array lhs, unsigned ndims, const af_seq *sequences, af_array rhs)
+OTHERWISE assign_any(af_array *out, af_array lhs, unsigned ndims, const af_seq *sequences, af_array rhs)
 {
     af_index_t indices[AF_MAX_DIMS];
-    return QUERY(assign(out, lhs, ndims, as_indices(indices, ndims, sequences), rhs));
+    return QUERY_AS("af_assign_seq", assign(out, lhs, ndims, as_indices(indices, ndims, sequences), rhs));
+}
+
+/* Whether plain values fill a box that is less than all of the target. */
+static inline bool fills(const kiln_af_cell *source, const box *box, const kiln_af_cell *target)
+{
+    return plain_type(source) == target->form.dtype && !is_constant(source) &&
+           source->form.device == target->form.device &&
+           same_sizes(source->form.dims, (dim_t[]){box->size[3], box->size[2], box->size[1], box->size[0]}) &&
+           !same_sizes(source->form.dims, target->form.dims);
+}
+
+af_err af_assign_seq(af_array *out, af_array lhs, unsigned ndims, const af_seq *sequences, af_array rhs)
+{
+    box box;
+    if (!LIKELY(out && *out == lhs && is_handle(lhs) && is_handle(rhs) && !cell_behind(lhs)->slice.parent &&
+                read_box(cell_behind(lhs), ndims, sequences, &box) &&
+                fills(cell_behind(rhs), &box, cell_behind(lhs))))
+        return assign_any(out, lhs, ndims, sequences, rhs);
+    kiln_af_cell *target = cell_behind(lhs);
+    kiln_array *variable = target->value;
+    return changed(target, kiln_update_box(&variable, box.start, cell_behind(rhs)->value)) ? AF_SUCCESS
+                                                                                           : QUERY(false);
 }
 
 af_err af_assign_gen(af_array *out, af_array lhs, dim_t ndims, const af_index_t *indices, af_array rhs)

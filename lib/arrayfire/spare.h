@@ -14,7 +14,7 @@ typedef struct kiln_af_spares {
 extern KILN_AF_PRIVATE _Thread_local kiln_af_spares kiln_af_spare;
 
 /* Frees a handle for which the list had no room, and makes room if this is the thread's first. */
-void kiln_af_free_unspared(kiln_af_handle *handle);
+void kiln_af_free_unspared(kiln_af_handle *handle) __attribute__((cold));
 
 /* NULL if there is none. */
 static inline kiln_af_handle *take_spare(void)
@@ -43,29 +43,37 @@ static inline kiln_af_cell *open_handle(kiln_af_handle *handle)
 {
     kiln_af_cell *cell = &handle->own;
     handle->cell = cell;
-    handle->mark = SIMPLE;
+    handle->mark = LIVE;
+    handle->complicated = false;
     memset((char *)cell + sizeof cell->form, 0, offsetof(kiln_af_cell, slice.flat) - sizeof cell->form);
     atomic_init(&cell->claims, ONE_HANDLE + 2 * ONE_HOLD);
     return cell;
 }
 
-af_err kiln_af_answer_unspared(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
-                               const char *function);
+/* Makes a spare, of which there is one, a handle to a number or an array of floats, or to a mask. */
+ALWAYS_INLINE af_array plain_handle(const kiln_af_form *like, kiln_dtype dtype, kiln_operand operand)
+{
+    kiln_af_handle *made = take_spare();
+    kiln_af_cell *cell = open_handle(made);
+    set_form(&cell->form, like, dtype);
+    cell->number = operand;
+    if (operand.kind == KILN_OPERAND_ARRAY)
+        atomic_init(&cell->value, (kiln_array *)operand.as.array);
+    set_plain_type(cell, dtype);
+    return made;
+}
 
-/* The end of a call whose result is `array`, with the dimensions and the device of a plain cell, and its type
+af_err kiln_af_answer_unspared(af_array *out, kiln_array *array, kiln_af_form form, kiln_dtype dtype,
+                               const char *function) __attribute__((cold));
+
+/* The end of a call whose result is `array`, with the dimensions and the device of a plain form, and its type
  * or bool. */
-static inline af_err answer_like(af_array *out, kiln_array *array, const kiln_af_cell *like, kiln_dtype dtype,
+ALWAYS_INLINE af_err answer_like(af_array *out, kiln_array *array, const kiln_af_form *like, kiln_dtype dtype,
                                  const char *function)
 {
     if (!array || !out || !kiln_af_spare.first)
-        return kiln_af_answer_unspared(out, array, like, dtype, function);
-    kiln_af_handle *made = take_spare();
-    kiln_af_cell *cell = open_handle(made);
-    cell->form = like->form;
-    cell->form.dtype = dtype;
-    atomic_init(&cell->value, array);
-    set_plain_type(cell, dtype);
-    *out = made;
+        return kiln_af_answer_unspared(out, array, *like, dtype, function);
+    *out = plain_handle(like, dtype, kiln_operand_array(array));
     kiln_claim(array);
     return AF_SUCCESS;
 }

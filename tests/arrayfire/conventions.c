@@ -96,6 +96,30 @@ CASE(indexing)
                "selects [3 1 1 1]");
 }
 
+/* Boxes of floats have a way of their own, so integers must give the same. */
+CASE(boxes_are_read_and_written_alike_at_every_type)
+{
+    static const af_dtype types[] = {f32, f64, s32};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        af_dtype type = types[i];
+        af_array a = ARRAY(type, DIMS(2, 3, 2), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12), out = NULL;
+        af_array first = part(a, af_span, (af_seq){0, 0, 1}),
+                 pair = part(a, (af_seq){1, 1, 1}, (af_seq){0.5, 1.5, 1});
+        WANT_COLUMN(part(a, (af_seq){0, -1, 1}, (af_seq){2, 2, 1}), type, 5, 6);
+        WANT_COLUMN(AF(index, a, 1, &(af_seq){1, 2, 1}), type, 2, 3);
+        must(af_assign_seq(&a, a, 3, (af_seq[]){af_span, {2, 2, 1}, {1, 1, 1}}, BY(mul, first, 10)));
+        must(af_assign_seq(&a, a, 2, (af_seq[]){{0, 0, 1}, {1, 2, 1}}, pair));
+        WANT_ERROR(af_assign_seq(&a, a, 2, (af_seq[]){af_span, {3, 3, 1}}, first), AF_ERR_SIZE, "reaches 3");
+        WANT_ERROR(af_assign_seq(&a, a, 2, (af_seq[]){af_span, {0, 1, 1}}, first), AF_ERR_SIZE,
+                   "selects [2 2 1 1]");
+        WANT_ERROR(af_index(&out, a, 2, (af_seq[]){af_span, {1, 1e300, 1}}), AF_ERR_SIZE, "reaches");
+        WANT_ERROR(af_index(&out, a, 2, (af_seq[]){af_span, {NAN, 1, 1}}), AF_ERR_ARG, "does not lead");
+        WANT_ERROR(af_index(NULL, a, 2, (af_seq[]){af_span, af_span}), AF_ERR_ARG, "af_index: out is NULL");
+        WANT(a, type, DIMS(2, 3, 2), 1, 2, 2, 4, 4, 6, 7, 8, 9, 10, 10, 20);
+        WANT(pair, type, DIMS(1, 2), 2, 4);
+    }
+}
+
 CASE(an_assignment_to_all_of_an_array_stays_lazy)
 {
     af_array a = grid(), three = COLUMN(s32, 3), line = COLUMN(f32, 1, 2);
@@ -501,6 +525,7 @@ CASE(signals)
 }
 
 TEST_PROGRAM(TEST(arithmetic), TEST(reductions_scans_and_sorts), TEST(rearranging), TEST(indexing),
+             TEST(boxes_are_read_and_written_alike_at_every_type),
              TEST(retained_handles_see_writes_and_expressions_do_not),
              TEST(an_output_that_is_a_slice_changes_its_parent), TEST(a_lent_pointer_is_the_array_s_alone),
              TEST(constants_tiles_and_live_handles_cost_nothing), TEST(a_b8_is_a_byte),
