@@ -241,7 +241,7 @@ static void mandelbrot(operands *job)
     af_array real = repeated(job->in[0], length(job->in[1], 0), false), z = NULL, age = NULL;
     af_array c = OP(cplx2, real, repeated(job->in[1], length(real, 0), true));
     size_t mark = collector_mark();
-    carry(&z, c);
+    must(af_retain_array(&z, c));
     carry(&age, number(0, real));
     for (int i = 0; i < ORBIT; i++) {
         af_array near = BY(lt, OP(add, squared(AF(real, z)), squared(AF(imag, z))), 4);
