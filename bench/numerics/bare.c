@@ -1,5 +1,5 @@
 /* The libraries behind Kiln's calls, with nothing round them: OpenBLAS on its own threads, and pocketfft. The
- * factorisations are in f64, of one matrix that is not wide. */
+ * factorisations are of one matrix that is not wide, and the spectra are in f64. */
 #include "bare_fft.h"
 #include "calls.h"
 
@@ -7,59 +7,81 @@
 
 /* Fortran takes every argument by address, and then the length of each letter. */
 typedef void routine();
-extern routine dgetrf_, dgesv_, dpotrf_, dgeqrf_, dorgqr_, dgesdd_, dsyevd_, dtrsm_, dgelsd_;
+extern routine dgesdd_, dsyevd_, dgelsd_;
 #define LETTER ((size_t)1)
 
-enum { ROW_MAJOR = 101, PLAIN = 111 };
-void cblas_sgemm(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *,
-                 int);
-void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int, double,
-                 double *, int);
+/* A routine in each type. */
+#define DECLARE(real, complex)                                                                               \
+    extern routine s##real##_, d##real##_, c##complex##_, z##complex##_;                                     \
+    static routine *const real[] = {[KILN_F32] = s##real##_,                                                 \
+                                    [KILN_F64] = d##real##_,                                                 \
+                                    [KILN_C64] = c##complex##_,                                              \
+                                    [KILN_C128] = z##complex##_}
+DECLARE(getrf, getrf);
+DECLARE(gesv, gesv);
+DECLARE(potrf, potrf);
+DECLARE(geqrf, geqrf);
+DECLARE(orgqr, ungqr);
+DECLARE(trsm, trsm);
+DECLARE(trsv, trsv);
+DECLARE(gemm, gemm);
+DECLARE(gemv, gemv);
 
 #define M (&p->rows)
 #define N (&p->columns)
 #define WORK p->spare[3], &p->spare_size
 #define INFO (&(int){0})
+#define STEP (&(int){1})
 
+static const double ZERO[2];
+
+static const void *one(const bare_problem *p)
+{
+    static const float single[2] = {1};
+    static const double twice[2] = {1};
+    return p->dtype == KILN_F32 || p->dtype == KILN_C64 ? (const void *)single : twice;
+}
+
+/* The operands are row-major, so to Fortran this is the product of their transposes. */
 static void matmul(const bare_problem *p)
 {
-    int m = p->rows, k = p->columns, n = p->width;
-    for (ptrdiff_t i = 0; i < p->batch; i++)
-        if (p->dtype == KILN_F32)
-            cblas_sgemm(ROW_MAJOR, PLAIN, PLAIN, m, n, k, 1, (const float *)p->in[0] + i * m * k, k,
-                        (const float *)p->in[1] + i * k * n, n, 0, (float *)p->result + i * m * n, n);
-        else
-            cblas_dgemm(ROW_MAJOR, PLAIN, PLAIN, m, n, k, 1, (const double *)p->in[0] + i * m * k, k,
-                        (const double *)p->in[1] + i * k * n, n, 0, (double *)p->result + i * m * n, n);
+    if (p->width == 1)
+        gemv[p->dtype]("T", N, M, one(p), p->in[0], N, p->in[1], STEP, ZERO, p->result, STEP, LETTER);
+    else if (p->rows == 1)
+        gemv[p->dtype]("N", &p->width, N, one(p), p->in[1], &p->width, p->in[0], STEP, ZERO, p->result, STEP,
+                       LETTER);
+    else
+        gemm[p->dtype]("N", "N", &p->width, M, N, one(p), p->in[1], &p->width, p->in[0], N, ZERO, p->result,
+                       &p->width, LETTER, LETTER);
 }
 
 static void *matrix_in(const bare_problem *p, void *place)
 {
-    return memcpy(place, p->in[0], sizeof(double) * (size_t)p->rows * (size_t)p->columns);
+    return memcpy(place, p->in[0], p->size * (size_t)p->rows * (size_t)p->columns);
 }
 
 static void *right_side(const bare_problem *p)
 {
-    return memcpy(p->result, p->in[1], sizeof(double) * (size_t)p->rows * (size_t)p->width);
+    return memcpy(p->result, p->in[1], p->size * (size_t)p->rows * (size_t)p->width);
 }
 
 static void lu_factor(const bare_problem *p)
 {
-    dgetrf_(M, N, matrix_in(p, p->result), M, p->spare[0], INFO);
+    getrf[p->dtype](M, N, matrix_in(p, p->result), M, p->spare[0], INFO);
 }
 
 static void qr(const bare_problem *p)
 {
-    dgeqrf_(M, N, matrix_in(p, p->result), M, p->spare[0], WORK, INFO);
-    for (ptrdiff_t column = 0; column < p->columns; column++)
-        memcpy(p->spare[1] + column * p->columns, (double *)p->result + column * p->rows,
-               sizeof(double) * (size_t)(column + 1));
-    dorgqr_(M, N, N, p->result, M, p->spare[0], WORK, INFO);
+    geqrf[p->dtype](M, N, matrix_in(p, p->result), M, p->spare[0], WORK, INFO);
+    for (size_t column = 0; column < (size_t)p->columns; column++)
+        memcpy((char *)p->spare[1] + column * (size_t)p->columns * p->size,
+               (char *)p->result + column * (size_t)p->rows * p->size, p->size * (column + 1));
+    orgqr[p->dtype](M, N, N, p->result, M, p->spare[0], WORK, INFO);
 }
 
 static void cholesky(const bare_problem *p)
 {
-    dpotrf_("L", N, matrix_in(p, p->result), N, INFO, LETTER);
+    potrf[p->dtype]("L", N, matrix_in(p, p->result), N, INFO, LETTER);
 }
 
 static void singular(const bare_problem *p, const char *vectors)
@@ -97,13 +119,16 @@ static void eigvalsh(const bare_problem *p)
 
 static void solve(const bare_problem *p)
 {
-    dgesv_(N, &p->width, matrix_in(p, p->spare[0]), N, p->spare[1], right_side(p), N, INFO);
+    gesv[p->dtype](N, &p->width, matrix_in(p, p->spare[0]), N, p->spare[1], right_side(p), N, INFO);
 }
 
 static void solve_triangular(const bare_problem *p)
 {
-    dtrsm_("L", "L", "N", "N", N, &p->width, &(double){1}, p->in[0], N, right_side(p), N, LETTER, LETTER,
-           LETTER, LETTER);
+    if (p->width == 1)
+        trsv[p->dtype]("L", "N", "N", N, p->in[0], N, right_side(p), STEP, LETTER, LETTER, LETTER);
+    else
+        trsm[p->dtype]("L", "L", "N", "N", N, &p->width, one(p), p->in[0], N, right_side(p), N, LETTER,
+                       LETTER, LETTER, LETTER);
 }
 
 static void lstsq(const bare_problem *p)
@@ -114,10 +139,14 @@ static void lstsq(const bare_problem *p)
 
 static void inverse(const bare_problem *p)
 {
-    double *x = memset(p->result, 0, sizeof(double) * (size_t)p->rows * (size_t)p->rows);
-    for (ptrdiff_t i = 0; i < p->rows; i++)
-        x[i * p->rows + i] = 1;
-    dgesv_(N, N, matrix_in(p, p->spare[0]), N, p->spare[1], x, N, INFO);
+    size_t side = (size_t)p->rows;
+    char *x = memset(p->result, 0, p->size * side * side);
+    for (size_t i = 0; i < side; i++)
+        if (p->dtype == KILN_F32 || p->dtype == KILN_C64)
+            *(float *)(void *)(x + i * (side + 1) * p->size) = 1;
+        else
+            *(double *)(void *)(x + i * (side + 1) * p->size) = 1;
+    gesv[p->dtype](N, N, matrix_in(p, p->spare[0]), N, p->spare[1], x, N, INFO);
 }
 
 static void fft(const bare_problem *p)

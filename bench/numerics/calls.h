@@ -21,6 +21,7 @@ extern const libaf_call libaf_calls[];
 /* What a careful user of a library has ready: operands in its layout, and all memory. */
 typedef struct bare_problem {
     kiln_dtype dtype;
+    size_t size; /* of an element */
     const void *in[2];
     int batch, rows, columns; /* of the first operand; a vector is one row */
     int width;                /* the columns of the second; a vector is one column */

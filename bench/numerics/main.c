@@ -21,6 +21,7 @@ static struct {
     af_array libaf_inputs[MOST_INPUTS];
     const bare_call *bare;
     bare_problem problem;
+    size_t pitches[3]; /* the bytes of one matrix of its operands, and of its result */
 } chosen;
 
 static size_t bytes_of(const kiln_array *x)
@@ -141,9 +142,22 @@ static void call_bare(job *job)
     chosen.bare->call(&chosen.problem);
 }
 
+/* The library takes one matrix at a time. */
+static void call_bare_on_batch(job *job)
+{
+    (void)job;
+    bare_problem p = chosen.problem;
+    for (int i = 0; i < p.batch; i++) {
+        chosen.bare->call(&p);
+        p.in[0] = (const char *)p.in[0] + chosen.pitches[0];
+        p.in[1] = (const char *)p.in[1] + chosen.pitches[1];
+        p.result = (char *)p.result + chosen.pitches[2];
+    }
+}
+
 static void *zeroed(int64_t elements)
 {
-    return memory_of(kiln_zeros(KILN_F64, KILN_SHAPE(elements)));
+    return memory_of(kiln_zeros(KILN_C128, KILN_SHAPE(elements)));
 }
 
 static kiln_status time_bare(double seconds, timing *result, double *sum)
@@ -151,6 +165,7 @@ static kiln_status time_bare(double seconds, timing *result, double *sum)
     const kiln_array *a = chosen.native.in[0], *b = chosen.native.in[1];
     bare_problem *p = &chosen.problem;
     *p = (bare_problem){.dtype = kiln_dtype_of(a),
+                        .size = kiln_dtype_size(kiln_dtype_of(a)),
                         .batch = kiln_rank(a) > 2 ? (int)kiln_length(a, 0) : 1,
                         .rows = kiln_rank(a) > 1 ? (int)kiln_length(a, -2) : 1,
                         .columns = (int)kiln_length(a, -1),
@@ -159,11 +174,15 @@ static kiln_status time_bare(double seconds, timing *result, double *sum)
     for (int i = 0; i < 2 && chosen.native.in[i]; i++)
         p->in[i] = memory_of(laid_out(chosen.native.in[i], chosen.bare->column_major));
     if (chosen.bare->column_major)
-        p->spare_size += SPARE_MULTIPLE * (int)kiln_size(a);
+        p->spare_size += SPARE_MULTIPLE * (int)kiln_size(a) / p->batch;
     for (int i = 0; i < 4; i++)
         p->spare[i] = zeroed(p->spare_size);
-    p->result = zeroed(kiln_size(kiln_zeros(KILN_F64, chosen.result_shape)) + p->spare_size);
-    kiln_status status = time_in_place_of_native(call_bare, seconds, result);
+    const kiln_array *all[] = {a, b, kiln_zeros(chosen.result_type, chosen.result_shape)};
+    for (int i = 0; i < 3; i++)
+        chosen.pitches[i] = bytes_of(all[i]) / (size_t)p->batch;
+    p->result = zeroed(kiln_size(all[2]) + p->spare_size);
+    kiln_status status =
+        time_in_place_of_native(p->batch > 1 ? call_bare_on_batch : call_bare, seconds, result);
     *sum = magnitude(kiln_from_host(p->result, chosen.result_type, chosen.result_shape));
     return status;
 }
