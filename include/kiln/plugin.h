@@ -100,6 +100,8 @@ struct kiln_kernel;
 struct kiln_layer_job;
 struct kiln_native;
 struct kiln_scan_job;
+struct kiln_small_copy;
+struct kiln_small_product;
 struct kiln_sort_job;
 struct kiln_scatter_job;
 
@@ -186,6 +188,11 @@ typedef struct kiln_plugin {
      * composes these from copies and matrix products. */
     kiln_status (*covariance)(void *device, const struct kiln_covariance_job *job);
     kiln_status (*layer)(void *device, const struct kiln_layer_job *job);
+
+    /* Optional, with host memory: a product (lib/kernel/gemm.h) and a copy (lib/kernel/factor.h) of small
+     * matrices, done at once; without them each is a generated kernel. */
+    void (*multiply_small)(void *device, const struct kiln_small_product *job);
+    void (*copy_small)(void *device, const struct kiln_small_copy *job);
 } kiln_plugin;
 
 /* Each plugin defines this. The table that it returns lasts as long as the process. */

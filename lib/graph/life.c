@@ -2,7 +2,6 @@
 #include "graph/life.h"
 
 #include "base/error.h"
-#include "graph/recycle.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -30,25 +29,6 @@ kiln_status kiln_node_await_writer(const kiln_node *node)
                                         "evaluate it before forking");
 }
 
-/* Leaves the burden to the caller. */
-KILN_INLINE kiln_node *start(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype,
-                             const kiln_shape *shape, int first_axis, int64_t count)
-{
-    kiln_node *node = kiln_block_take(KILN_BLOCK_NODE, sizeof *node);
-    if (!node)
-        return NULL;
-    memset(node, 0, offsetof(kiln_node, device));
-    atomic_init(&node->references, 1);
-    node->kind = (uint8_t)kind;
-    node->dtype = (uint8_t)dtype;
-    node->first_axis = (uint8_t)first_axis;
-    node->device = device;
-    node->shape = *shape;
-    node->count = count;
-    node->bits = 0;
-    return node;
-}
-
 KILN_INLINE kiln_node *new_leaf(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype,
                                 const kiln_shape *shape)
 {
@@ -66,7 +46,7 @@ KILN_INLINE kiln_node *new_leaf(kiln_node_kind kind, kiln_device *device, kiln_d
     int64_t count = 1;
     for (int d = first_axis; d < shape->rank; d++)
         count *= shape->size[d];
-    kiln_node *node = start(kind, device, dtype, shape, first_axis, count);
+    kiln_node *node = kiln_node_start(kind, device, dtype, shape, first_axis, count);
     if (node)
         node->burden = (kiln_burden){.nodes = 1};
     return node;
@@ -80,7 +60,7 @@ kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dt
 kiln_node *kiln_node_like(kiln_node_kind kind, const kiln_node *model)
 {
     kiln_node *node =
-        start(kind, model->device, model->dtype, &model->shape, model->first_axis, model->count);
+        kiln_node_start(kind, model->device, model->dtype, &model->shape, model->first_axis, model->count);
     if (node)
         node->burden = (kiln_burden){.nodes = 1};
     return node;
@@ -187,7 +167,8 @@ kiln_node *kiln_node_derive(kiln_node_kind kind, kiln_dtype dtype, const kiln_sh
 KILN_INLINE kiln_node *derive_alike(kiln_node_kind kind, kiln_dtype dtype, const kiln_node *widest, int count,
                                     kiln_node *const *inputs)
 {
-    kiln_node *node = start(kind, widest->device, dtype, &widest->shape, widest->first_axis, widest->count);
+    kiln_node *node =
+        kiln_node_start(kind, widest->device, dtype, &widest->shape, widest->first_axis, widest->count);
     if (!node)
         return kiln_node_derive(kind, dtype, NULL, count, inputs);
     node->burden = burden_over(count, inputs);

@@ -3,8 +3,28 @@
 #define KILN_GRAPH_LIFE_H
 
 #include "graph/node.h"
+#include "graph/recycle.h"
 
 #include <sched.h>
+
+/* The first step of every constructor. It checks nothing, and leaves the burden to the caller. */
+KILN_INLINE kiln_node *kiln_node_start(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype,
+                                       const kiln_shape *shape, int first_axis, int64_t count)
+{
+    kiln_node *node = kiln_block_take(KILN_BLOCK_NODE, sizeof *node);
+    if (!node)
+        return NULL;
+    memset(node, 0, offsetof(kiln_node, device));
+    atomic_init(&node->references, 1);
+    node->kind = (uint8_t)kind;
+    node->dtype = (uint8_t)dtype;
+    node->first_axis = (uint8_t)first_axis;
+    node->device = device;
+    node->shape = *shape;
+    node->count = count;
+    node->bits = 0;
+    return node;
+}
 
 /* A node with no inputs and no parameters yet. Refuses a type that the device lacks. */
 kiln_node *kiln_node_new(kiln_node_kind kind, kiln_device *device, kiln_dtype dtype, const kiln_shape *shape);

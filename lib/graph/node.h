@@ -155,6 +155,14 @@ bool kiln_node_is_contiguous(const kiln_node *node);
 /* A stored row-major node over a new, uninitialised buffer, for the caller to fill before sharing it. */
 kiln_node *kiln_node_allocate(kiln_device *device, kiln_dtype dtype, const kiln_shape *shape);
 
+/* The same with the device, the type and all but the last two axes of `model`. Its matrices lie by rows or by
+ * columns, and `margin` elements follow them. */
+kiln_node *kiln_node_allocate_matrices(const kiln_node *model, int64_t rows, int64_t columns, bool by_rows,
+                                       int64_t margin);
+
+/* The same with a vector in place of each matrix, of a type that the device has. */
+kiln_node *kiln_node_allocate_vectors(const kiln_node *model, kiln_dtype dtype, int64_t length);
+
 /* A stored node over existing memory. Consumes a reference to the buffer. */
 kiln_node *kiln_node_over(const kiln_storage *storage, kiln_dtype dtype, const kiln_shape *shape);
 

@@ -22,6 +22,20 @@ typedef struct kiln_gemm_job {
     kiln_matrices a, b, result;
 } kiln_gemm_job;
 
+/* Multiplications in one product, below which a library's call costs more than the arithmetic. */
+enum { KILN_LEAST_LIBRARY_WORK = 4096 };
+
+/* The work of the `multiply_small` slot: one product in f32 or f64, of matrices with any steps, in elements,
+ * down their columns and across their rows. The result is row-major with no gaps. No size is 0. */
+enum { KILN_LONGEST_SMALL_SIDE = 64 };
+typedef struct kiln_small_product {
+    kiln_dtype dtype;
+    int64_t rows, columns, depth;
+    const void *a, *b;
+    void *result;
+    int64_t a_down, a_across, b_down, b_across;
+} kiln_small_product;
+
 /* BLAS's four types, numbered in the order of its letters S, D, C and Z. */
 enum { KILN_BLAS_TYPES = 4 };
 _Static_assert(KILN_C128 == KILN_F32 + KILN_BLAS_TYPES - 1, "BLAS's types are consecutive");

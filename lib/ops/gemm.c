@@ -12,8 +12,6 @@
 enum {
     /* With a side shorter than this the work is bound by memory, and a fused kernel saves a pass over it. */
     LEAST_SIDE = 3,
-    /* Multiplications in one product, below which a library's call costs more than the arithmetic. */
-    LEAST_MATRIX_WORK = 4096,
     /* Multiplications in the whole batch that a fused kernel does in the time of a launch. It spares small
      * programs the seconds that a device's library takes to load and to compile. */
     LEAST_DEVICE_WORK = 1 << 20
@@ -29,7 +27,7 @@ static bool suits_library(const kiln_device *device, const kiln_gemm_job *job)
         work *= (double)sides[i];
     }
     return device->plugin->gemm && kiln_dtype_is(job->dtype, KILN_CLASS_FLOAT | KILN_CLASS_COMPLEX) &&
-           job->batches > 0 && job->batches <= INT_MAX && work >= LEAST_MATRIX_WORK &&
+           job->batches > 0 && job->batches <= INT_MAX && work >= KILN_LEAST_LIBRARY_WORK &&
            (device->info.host_memory || work * (double)job->batches >= LEAST_DEVICE_WORK);
 }
 
@@ -169,6 +167,68 @@ kiln_status kiln_gemm(kiln_node *a, kiln_node *b, const kiln_shape *shape, kiln_
     if (status == KILN_OK)
         status = multiply(&job, a, b, shape, result);
     return settle(saved, status) == KILN_ERROR_UNSUPPORTED ? KILN_OK : status;
+}
+
+/* A stored matrix that is small enough. A vector is one row. Borrowed memory is not read before an
+ * evaluation. */
+typedef struct small_operand {
+    const void *first;
+    int64_t rows, columns, down, across;
+} small_operand;
+
+KILN_INLINE bool is_small(const kiln_node *node, int rank, small_operand *found)
+{
+    if (KILN_UNLIKELY(rank == 0 || node->count == 0 || !kiln_node_is_stored(node) ||
+                      node->storage.buffer->borrowed))
+        return false;
+    const kiln_storage *storage = &node->storage;
+    int64_t size = node->dtype == KILN_F32 ? sizeof(float) : sizeof(double);
+    *found = (small_operand){(char *)storage->buffer->memory + storage->offset * size,
+                             rank > 1 ? node->shape.size[rank - 2] : 1, node->shape.size[rank - 1],
+                             rank > 1 ? storage->stride[rank - 2] : 0, storage->stride[rank - 1]};
+    return KILN_LIKELY(found->rows <= KILN_LONGEST_SMALL_SIDE && found->columns <= KILN_LONGEST_SMALL_SIDE &&
+                       (rank <= 2 || node->count == found->rows * found->columns));
+}
+
+/* The ranks are given again, as constants where both are 2. */
+KILN_INLINE bool multiply_small(const kiln_node *a, int a_rank, const kiln_node *b, int b_rank,
+                                kiln_node **result)
+{
+    small_operand left, right;
+    if (!is_small(a, a_rank, &left) || !is_small(b, b_rank, &right))
+        return false;
+    if (b_rank == 1)
+        right = (small_operand){right.first, right.columns, 1, right.across, 1};
+    if (KILN_UNLIKELY(left.columns != right.rows))
+        return false;
+    kiln_small_product job = {a->dtype, left.rows, right.columns, left.columns, left.first,  right.first,
+                              NULL,     left.down, left.across,   right.down,   right.across};
+    const kiln_node *model = a_rank < b_rank ? b : a;
+    kiln_node *product =
+        a_rank > 1 && b_rank > 1   ? kiln_node_allocate_matrices(model, job.rows, job.columns, true, 0)
+        : a_rank > 1 || b_rank > 1 ? kiln_node_allocate_vectors(model, a->dtype, job.rows * job.columns)
+                                   : kiln_node_allocate(a->device, a->dtype, &(kiln_shape){0});
+    *result = product;
+    if (KILN_LIKELY(product)) {
+        job.result = product->storage.buffer->memory;
+        a->device->plugin->multiply_small(a->device->state, &job);
+    }
+    return true;
+}
+
+static __attribute__((noinline)) bool multiply_small_of_any_rank(const kiln_node *a, const kiln_node *b,
+                                                                 kiln_node **result)
+{
+    return multiply_small(a, a->shape.rank, b, b->shape.rank, result);
+}
+
+bool kiln_gemm_small(const kiln_node *a, const kiln_node *b, kiln_node **result)
+{
+    if (KILN_UNLIKELY(!a->device->plugin->multiply_small || b->device != a->device || a->dtype != b->dtype ||
+                      (a->dtype != KILN_F32 && a->dtype != KILN_F64)))
+        return false;
+    return KILN_LIKELY(a->shape.rank == 2 && b->shape.rank == 2) ? multiply_small(a, 2, b, 2, result)
+                                                                 : multiply_small_of_any_rank(a, b, result);
 }
 
 /* Sums of these are exact in f32 and not in TF32, whose 11 bits cannot hold the larger ones. */

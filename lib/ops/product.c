@@ -215,7 +215,7 @@ static kiln_array *multiply_matrices(const factors *given)
                   &shape);
 }
 
-kiln_array *kiln_matmul(const kiln_array *a, const kiln_array *b)
+static __attribute__((noinline)) kiln_array *multiply_any(const kiln_array *a, const kiln_array *b)
 {
     factors given;
     if (!find_factors("matmul", a, b, &given))
@@ -229,6 +229,13 @@ kiln_array *kiln_matmul(const kiln_array *a, const kiln_array *b)
     bool is_tall =
         given.a->shape.rank <= 2 || !kiln_node_is_stored(given.a) || kiln_node_is_contiguous(given.a);
     return given.b->shape.rank <= 2 && is_tall ? dot(&given) : multiply_batches(&given);
+}
+
+kiln_array *kiln_matmul(const kiln_array *a, const kiln_array *b)
+{
+    kiln_node *left = kiln_handle_value(a), *right = kiln_handle_value(b), *product;
+    return left && right && kiln_gemm_small(left, right, &product) ? kiln_handle_new(product)
+                                                                   : multiply_any(a, b);
 }
 
 kiln_array *kiln_dot(const kiln_array *a, const kiln_array *b)

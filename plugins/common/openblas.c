@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,7 +27,7 @@ COPY_TYPE(single_copy, float);
 COPY_TYPE(double_copy, double);
 
 static struct {
-    bool loaded;
+    atomic_bool loaded;
     void *library;
     void *gemm[KILN_BLAS_TYPES];
     single_copy *copy_single;
@@ -88,6 +89,8 @@ static void load(void)
 const char *kiln_openblas_load(const kiln_host *host)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (atomic_load_explicit(&blas.loaded, memory_order_acquire))
+        return LIBRARY;
     pthread_once(&once, load);
     if (*blas.fault)
         host->trace("%s", blas.fault);

@@ -31,6 +31,7 @@ plugins_kiln_cpu_la_LIBADD = $(cpu_levels) $(FFI_LIBS) $(MVEC_LIBS) -ldl -lm
 # The sources that are compiled once for each level of the instruction set, with the arithmetic of the compiled
 # tier. The levels' flags match those in machine.c.
 cpu_level_sources = plugins/cpu/loops.c plugins/cpu/loops.h plugins/cpu/typed_loops.h plugins/cpu/typed_rows.h
+cpu_level_sources += plugins/cpu/matrices.h plugins/cpu/typed_matrices.h
 cpu_level_sources += plugins/cpu/vectors.h plugins/cpu/typed_scans.h plugins/cpu/typed_scatter.h plugins/cpu/sort_loops.c \
 	plugins/cpu/typed_quicksort.h plugins/cpu/typed_ranks.h
 cpu_level_sources += plugins/cpu/maths_loops.c plugins/cpu/typed_maths.h plugins/cpu/kernel_words.h \

@@ -78,6 +78,8 @@ kiln_status kiln_cpu_launch(void *device, void *handle, const kiln_launch *launc
 /* gemm.c */
 const char *kiln_cpu_gemm_library(void *device);
 kiln_status kiln_cpu_gemm(void *device, const struct kiln_gemm_job *job);
+void kiln_cpu_multiply_small(void *device, const struct kiln_small_product *job);
+void kiln_cpu_copy_small(void *device, const struct kiln_small_copy *job);
 
 /* fft.c and factor.c */
 kiln_status kiln_cpu_fft_library(void *device, struct kiln_fft_library *library);

@@ -51,6 +51,8 @@ const kiln_plugin *kiln_plugin_entry(void)
         .scatter = kiln_cpu_scatter,
         .gemm_library = kiln_cpu_gemm_library,
         .gemm = kiln_cpu_gemm,
+        .multiply_small = kiln_cpu_multiply_small,
+        .copy_small = kiln_cpu_copy_small,
         .fft_library = kiln_cpu_fft_library,
         .fft = kiln_cpu_fft,
         .factor_library = kiln_cpu_factor_library,
