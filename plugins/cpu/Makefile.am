@@ -7,7 +7,7 @@ plugins_kiln_cpu_la_SOURCES = \
 	plugins/cpu/cpu.h \
 	plugins/cpu/decode.c \
 	plugins/cpu/execute.c plugins/cpu/execute.h \
-	plugins/cpu/factor.c \
+	plugins/cpu/factor.c plugins/cpu/lapack.h plugins/cpu/stages.c \
 	plugins/cpu/fft.c plugins/cpu/pocketfft.h \
 	plugins/cpu/gemm.c \
 	plugins/cpu/interpret.c \

@@ -1,9 +1,7 @@
 /* Factorisations through the LAPACK in OpenBLAS. A batch of matrices is shared among Kiln's threads; a few
  * large ones are left to the library's own. */
-#include "kernel/factor.h"
-#include "common/openblas.h"
-#include "cpu.h"
 #include "kernel/counting.h"
+#include "lapack.h"
 
 #include <float.h>
 #include <limits.h>
@@ -12,7 +10,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
 enum {
     /* Below these sides of a square the library's threads cost more than they bring: for LU and Cholesky, for
@@ -21,54 +18,45 @@ enum {
     LEAST_FACTORED_SIDE = 192,
     LEAST_SOLVED_SIDE = 128,
     LEAST_REFLECTED_SIDE = 256,
-    /* The same for the first two stages of syevd. */
-    LEAST_DIVIDED_SIDE = 600,
+    /* Up to QR, the library keeps matrices with fewer elements than this on the calling thread by itself. */
+    FEWEST_THREADED_ELEMENTS = 512,
     /* Each call takes a buffer under a lock, at which threads with smaller matrices than this mostly wait. */
     LEAST_SHARED_SIDE = 16,
     /* Multiplications that pay for a thread's wake-up. */
     LEAST_GROUP_WORK = 1 << 16
 };
 
-/* Fortran takes every argument by address, and then the length of each letter. */
-typedef void fortran_routine();
-#define LETTER ((size_t)1)
+kiln_lapack kiln_lapacks[KILN_BLAS_TYPES];
+static atomic_bool complete;
 
-static fortran_routine *routines[KILN_FACTOR_ROUTINES][KILN_BLAS_TYPES];
-static fortran_routine *vector_solvers[KILN_BLAS_TYPES];
-static bool complete;
-
-/* The stages of syevd, for the two real types. */
-enum { TRIDIAGONALISE, DIVIDE, REFLECT, STAGES };
-static fortran_routine *stages[STAGES][2];
-
-static fortran_routine *find(int type, const char *stem)
+static kiln_fortran_routine *find(int type, const char *stem, bool *found)
 {
+    if (!stem)
+        return NULL;
     char name[16];
     snprintf(name, sizeof name, "%c%s_", "sdcz"[type], stem);
-    fortran_routine *routine = (fortran_routine *)kiln_openblas_symbol(name);
-    complete &= routine != NULL;
+    kiln_fortran_routine *routine = (kiln_fortran_routine *)kiln_openblas_symbol(name);
+    *found &= routine != NULL;
     return routine;
 }
 
 static void find_routines(void)
 {
-    complete = kiln_openblas_load(kiln_cpu.host) != NULL;
+    bool found = kiln_openblas_load(kiln_cpu.host) != NULL;
     for (int type = 0; type < KILN_BLAS_TYPES; type++) {
-        /* The divide-and-conquer SVD gives the same results several times as fast. */
-        for (kiln_factor_routine routine = 0; routine < KILN_FACTOR_ROUTINES; routine++)
-            routines[routine][type] =
-                find(type, routine == KILN_GESVD ? "gesdd"
-                                                 : kiln_factor_name(routine, (kiln_dtype)(KILN_F32 + type)));
-        vector_solvers[type] = find(type, "trsv");
-        for (int stage = 0; stage < STAGES && type < 2; stage++)
-            stages[stage][type] = find(type, (const char *[]){"sytrd", "stedc", "ormtr"}[stage]);
+        bool is_real = type <= kiln_blas_type(KILN_F64);
+#define FIND(name, real, complex)                                                                            \
+    kiln_lapacks[type].name = find(type, (const char *[]){complex, real}[is_real], &found);
+        KILN_LAPACK_ROUTINES(FIND)
     }
+    complete = found;
 }
 
 kiln_status kiln_cpu_factor_library(void *device KILN_CPU_UNUSED, const char **file)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_routines);
+    if (!complete)
+        pthread_once(&once, find_routines);
     *file = NULL;
     if (!complete)
         return kiln_cpu.host->fail(
@@ -84,18 +72,11 @@ typedef struct workspace {
     int work_size, real_size, integer_size;
 } workspace;
 
-static bool is_single(const kiln_factor_job *job)
+static void call_spectral(const kiln_factor_job *job, int64_t batch, workspace *w)
 {
-    return job->dtype == KILN_F32 || job->dtype == KILN_C64;
-}
-
-static bool is_complex(const kiln_factor_job *job)
-{
-    return job->dtype == KILN_C64 || job->dtype == KILN_C128;
-}
-
-static void call_spectral(const kiln_factor_job *job, int64_t batch, workspace *w, fortran_routine *routine)
-{
+    /* The divide-and-conquer SVD gives the same results several times as fast. */
+    kiln_fortran_routine *routine =
+        job->routine == KILN_GESVD ? lapack_for(job->dtype)->gesdd : lapack_for(job->dtype)->syevd;
     void *a = kiln_factor_part(&job->a, batch), *values = kiln_factor_part(&job->values, batch);
     void *u = kiln_factor_part(&job->b, batch), *vh = kiln_factor_part(&job->c, batch);
     int *info = kiln_factor_part(&job->info, batch);
@@ -115,64 +96,92 @@ static void call_spectral(const kiln_factor_job *job, int64_t batch, workspace *
                 info, LETTER, LETTER);
 }
 
-static void call_least_squares(const kiln_factor_job *job, int64_t batch, workspace *w,
-                               fortran_routine *routine)
+kiln_real kiln_lapack_cutoff(const kiln_factor_job *job)
 {
+    return real_for(job,
+                    is_single(job) ? fmin(fmax(job->cutoff, FLT_MIN), 1 - FLT_EPSILON / 2) : job->cutoff);
+}
+
+static void call_least_squares(const kiln_factor_job *job, int64_t batch, workspace *w)
+{
+    kiln_fortran_routine *routine = lapack_for(job->dtype)->gelsd;
     void *a = kiln_factor_part(&job->a, batch), *b = kiln_factor_part(&job->b, batch);
     void *values = kiln_factor_part(&job->values, batch);
     int *info = kiln_factor_part(&job->info, batch), rank = 0;
     const int *m = &job->rows, *n = &job->columns, *longer = *m > *n ? m : n;
-    /* A cutoff that rounded to 0 or to 1 would be taken for the type's epsilon. */
-    float single = fminf(fmaxf((float)job->cutoff, FLT_MIN), 1 - FLT_EPSILON / 2);
-    const void *cutoff = is_single(job) ? (const void *)&single : &job->cutoff;
+    kiln_real cutoff = kiln_lapack_cutoff(job);
     if (is_complex(job))
-        routine(m, n, &job->width, a, m, b, longer, values, cutoff, &rank, w->work, &w->work_size, w->real,
+        routine(m, n, &job->width, a, m, b, longer, values, &cutoff, &rank, w->work, &w->work_size, w->real,
                 w->integers, info);
     else
-        routine(m, n, &job->width, a, m, b, longer, values, cutoff, &rank, w->work, &w->work_size,
+        routine(m, n, &job->width, a, m, b, longer, values, &cutoff, &rank, w->work, &w->work_size,
                 w->integers, info);
+}
+
+/* What lies by rows is, to the library, its transpose; and the transposed system has its triangle on the
+ * right. R, the conjugate that is not transposed, is OpenBLAS's own letter. */
+static void substitute(const kiln_factor_job *job, const void *a, void *b, bool upper, bool unit)
+{
+    const kiln_lapack *lapack = lapack_for(job->dtype);
+    const int *n = &job->rows, *width = &job->width;
+    bool turned = job->b_by_rows && *width > 1;
+    const char *triangle = upper != job->a_by_rows ? "U" : "L", *diagonal = unit ? "U" : "N";
+    const char *form =
+        &(job->adjoint && is_complex(job) ? "RC" : "NT")[job->adjoint ^ job->a_by_rows ^ turned];
+    /* trsm would copy the triangle first. */
+    if (*width == 1)
+        lapack->trsv(triangle, form, diagonal, n, a, n, b, &(int){1}, LETTER, LETTER, LETTER);
+    else
+        lapack->trsm(turned ? "R" : "L", triangle, form, diagonal, turned ? width : n, turned ? n : width,
+                     kiln_blas_one(job->dtype), a, n, b, turned ? width : n, LETTER, LETTER, LETTER, LETTER);
+}
+
+/* The three steps of getrs, which itself takes nothing that lies by rows. */
+static void solve_factored(const kiln_factor_job *job, const void *a, char *b, const int *pivots)
+{
+    int across = job->b_by_rows ? 1 : job->rows;
+    size_t down = element_bytes(job) * (size_t)(job->b_by_rows ? job->width : 1);
+    for (size_t row = 0; row < (size_t)job->rows; row++)
+        if ((size_t)pivots[row] != row + 1)
+            lapack_for(job->dtype)
+                ->swap(&job->width, b + row * down, &across, b + (size_t)(pivots[row] - 1) * down, &across);
+    substitute(job, a, b, false, true);
+    substitute(job, a, b, true, false);
+}
+
+/* The routines before QR, which need no work space. */
+static inline void call_direct(const kiln_factor_job *job, int64_t batch)
+{
+    void *a = kiln_factor_part(&job->a, batch);
+    const int *m = &job->rows;
+    if (job->routine == KILN_POTRF)
+        lapack_for(job->dtype)
+            ->potrf(job->upper ? "U" : "L", m, a, m, kiln_factor_part(&job->info, batch), LETTER);
+    else if (job->routine == KILN_GETRF)
+        lapack_for(job->dtype)
+            ->getrf(m, &job->columns, a, m, kiln_factor_part(&job->values, batch),
+                    kiln_factor_part(&job->info, batch));
+    else if (job->routine == KILN_GETRS)
+        solve_factored(job, a, kiln_factor_part(&job->b, batch), kiln_factor_part(&job->values, batch));
+    else
+        substitute(job, a, kiln_factor_part(&job->b, batch), job->upper, job->unit);
 }
 
 static void call(const kiln_factor_job *job, int64_t batch, workspace *w)
 {
-    fortran_routine *routine = routines[job->routine][kiln_blas_type(job->dtype)];
-    void *a = kiln_factor_part(&job->a, batch), *b = kiln_factor_part(&job->b, batch);
-    void *values = kiln_factor_part(&job->values, batch);
+    void *a = kiln_factor_part(&job->a, batch), *values = kiln_factor_part(&job->values, batch);
     int *info = kiln_factor_part(&job->info, batch);
-    const int *m = &job->rows, *n = &job->columns, *width = &job->width;
-    const char *triangle = job->upper ? "U" : "L";
-    switch (job->routine) {
-    case KILN_GETRF:
-        routine(m, n, a, m, values, info);
-        break;
-    case KILN_GETRS:
-        routine("N", n, width, a, n, values, b, n, info, LETTER);
-        break;
-    case KILN_POTRF:
-        routine(triangle, n, a, n, info, LETTER);
-        break;
-    case KILN_TRSM:
-        /* trsm would copy the triangle first. */
-        if (*width == 1)
-            vector_solvers[kiln_blas_type(job->dtype)](triangle, job->adjoint ? "C" : "N",
-                                                       job->unit ? "U" : "N", n, a, n, b, &(int){1}, LETTER,
-                                                       LETTER, LETTER);
-        else
-            routine("L", triangle, job->adjoint ? "C" : "N", job->unit ? "U" : "N", n, width,
-                    kiln_blas_one(job->dtype), a, n, b, n, LETTER, LETTER, LETTER, LETTER);
-        break;
-    case KILN_GEQRF:
-        routine(m, n, a, m, values, w->work, &w->work_size, info);
-        break;
-    case KILN_ORGQR:
-        routine(m, n, width, a, m, values, w->work, &w->work_size, info);
-        break;
-    case KILN_GELSD:
-        call_least_squares(job, batch, w, routine);
-        break;
-    default:
-        call_spectral(job, batch, w, routine);
-    }
+    const int *m = &job->rows, *n = &job->columns;
+    if (job->routine < KILN_GEQRF)
+        call_direct(job, batch);
+    else if (job->routine == KILN_GEQRF)
+        lapack_for(job->dtype)->geqrf(m, n, a, m, values, w->work, &w->work_size, info);
+    else if (job->routine == KILN_ORGQR)
+        lapack_for(job->dtype)->orgqr(m, n, &job->width, a, m, values, w->work, &w->work_size, info);
+    else if (job->routine == KILN_GELSD)
+        call_least_squares(job, batch, w);
+    else
+        call_spectral(job, batch, w);
 }
 
 typedef union reported_size {
@@ -209,7 +218,9 @@ static bool measure(const kiln_factor_job *job, workspace *sizes)
            reals = size_from(job, &real);
     if (job->routine == KILN_GESVD) {
         integers = 8 * job->columns;
-        reals = !is_complex(job) ? 0 : job->width == 0 ? 7 * n : n * (2 * m + 3 * n + 7);
+        reals = !is_complex(job)  ? 0
+                : job->width == 0 ? 7 * n
+                                  : n * (m >= 2 * n ? 5 * n + 7 : 2 * m + 3 * n + 7);
     }
     /* The library works the sizes out in ints too, and they reach 5 n^2. */
     bool quadratic = (job->routine == KILN_GESVD || job->routine == KILN_SYEVD) && job->width > 0;
@@ -251,7 +262,7 @@ typedef struct sharing {
     workspace sizes;
     size_t work_bytes, real_bytes, group_bytes;
     int64_t groups;
-    bool on_library_threads;
+    bool on_library_threads, staged;
 } sharing;
 
 static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
@@ -270,17 +281,20 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
     if (job->routine < KILN_GEQRF)
         return KILN_OK;
     workspace *w = &shared->sizes;
-    if (!recall_or_measure(job, w))
+    if (job->routine != KILN_GELSY && !recall_or_measure(job, w))
         return kiln_cpu.host->fail(
             KILN_ERROR_UNSUPPORTED,
             "%s of a %d by %d matrix needs more than LAPACK's 2^31 elements of work space",
             kiln_factor_name(job->routine, job->dtype), job->rows, job->columns);
-    size_t part = is_single(job) ? sizeof(float) : sizeof(double);
-    /* With a column to spare, as the matrices have; and aligned, since the library's rounding can depend on
+    shared->group_bytes = kiln_staged_bytes(job);
+    shared->staged = shared->group_bytes > 0;
+    if (shared->staged)
+        return KILN_OK;
+    /* With a margin, as the matrices have; and aligned, since the library's rounding can depend on
      * it. */
-    size_t works = (size_t)w->work_size + (size_t)(job->rows < w->work_size ? job->rows : w->work_size);
-    shared->work_bytes = kiln_cpu_round_up(works * part * (1U + is_complex(job)), KILN_CPU_ALIGNMENT);
-    shared->real_bytes = kiln_cpu_round_up((size_t)w->real_size * part, KILN_CPU_ALIGNMENT);
+    size_t works = (size_t)w->work_size + (size_t)kiln_lesser(job->rows, job->columns);
+    shared->work_bytes = kiln_cpu_round_up(works * element_bytes(job), KILN_CPU_ALIGNMENT);
+    shared->real_bytes = kiln_cpu_round_up((size_t)w->real_size * real_bytes(job), KILN_CPU_ALIGNMENT);
     shared->group_bytes = shared->work_bytes + shared->real_bytes +
                           kiln_cpu_round_up((size_t)w->integer_size * sizeof(int), KILN_CPU_ALIGNMENT);
     return KILN_OK;
@@ -288,6 +302,9 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
 
 kiln_status kiln_cpu_factor_scratch(void *device KILN_CPU_UNUSED, const kiln_factor_job *job, size_t *bytes)
 {
+    *bytes = 0;
+    if (job->routine < KILN_GEQRF)
+        return KILN_OK;
     sharing shared;
     kiln_status status = share_out(job, &shared);
     *bytes = shared.group_bytes * (size_t)shared.groups;
@@ -311,7 +328,10 @@ static void run_share(const void *context, int64_t group, int worker KILN_CPU_UN
     workspace w = workspace_of(shared, group);
     for (int64_t batch = job->batches * group / shared->groups;
          batch < job->batches * (group + 1) / shared->groups; batch++)
-        call(job, batch, &w);
+        if (shared->staged)
+            kiln_staged_run(job, batch, w.work, shared->on_library_threads);
+        else
+            call(job, batch, &w);
 }
 
 /* OpenMP's idle threads spin for milliseconds after a kernel, on the cores that the library's pool is about
@@ -331,100 +351,37 @@ static void run_with_team_asleep(kiln_group_work *work, const void *context)
     pthread_rwlock_destroy(&busy);
 }
 
-static void run_on_library_threads(kiln_group_work *work, const void *context)
+void kiln_lapack_run(bool on_library_threads, kiln_group_work *work, const void *context)
 {
-    if (kiln_openblas_has_pool())
+    if (!on_library_threads)
+        kiln_openblas_run(kiln_cpu_run_groups, 1, work, context);
+    else if (kiln_openblas_has_pool())
         run_with_team_asleep(work, context);
     else
         work(context, 0, 0);
 }
 
-/* The eigenvectors of one large real matrix, by the stages of syevd in its own work space. The last stage
- * reflects each vector by itself, and gains nothing from the library's threads, so Kiln's share the vectors.
- */
-typedef struct eigenproblem {
-    const kiln_factor_job *job;
-    workspace w;
-    size_t size; /* of an element */
-    char *off_diagonal, *factors, *vectors, *rest;
-    int rest_size, groups;
-} eigenproblem;
-
-/* syevd would scale a matrix whose squares could leave the type's range. */
-static bool suits_stages(const kiln_factor_job *job)
-{
-    if (job->routine != KILN_SYEVD || !job->width || is_complex(job) || job->batches > 1 ||
-        job->rows < LEAST_REFLECTED_SIDE)
-        return false;
-    double largest = 0;
-    for (int64_t n = job->rows, column = 0; column < n; column++)
-        for (int64_t i = column * n + (job->upper ? 0 : column);
-             i < column * n + (job->upper ? column + 1 : n); i++) {
-            double size =
-                fabs(is_single(job) ? ((const float *)job->a.memory)[i] : ((const double *)job->a.memory)[i]);
-            largest = size > largest ? size : largest;
-        }
-    return largest > 0x1p-40 && largest < 0x1p40;
-}
-
-static void solve_tridiagonal(const void *context, int64_t group KILN_CPU_UNUSED, int worker KILN_CPU_UNUSED)
-{
-    const eigenproblem *e = context;
-    const kiln_factor_job *job = e->job;
-    const int *n = &job->rows, type = kiln_blas_type(job->dtype);
-    stages[TRIDIAGONALISE][type](job->upper ? "U" : "L", n, job->a.memory, n, job->values.memory,
-                                 e->off_diagonal, e->factors, e->rest, &e->rest_size, job->info.memory,
-                                 LETTER);
-    stages[DIVIDE][type]("I", n, job->values.memory, e->off_diagonal, e->vectors, n, e->rest, &e->rest_size,
-                         e->w.integers, &e->w.integer_size, job->info.memory, LETTER);
-}
-
-static void reflect_vectors(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
-{
-    const eigenproblem *e = context;
-    const kiln_factor_job *job = e->job;
-    const int *n = &job->rows;
-    int first = (int)(*n * group / e->groups), count = (int)(*n * (group + 1) / e->groups) - first, info = 0;
-    int room = e->rest_size / e->groups;
-    stages[REFLECT][kiln_blas_type(job->dtype)]("L", job->upper ? "U" : "L", "N", n, &count, job->a.memory, n,
-                                                e->factors, e->vectors + (size_t)first * (size_t)*n * e->size,
-                                                n, e->rest + (size_t)(group * room) * e->size, &room, &info,
-                                                LETTER, LETTER, LETTER);
-}
-
-static void run_stages(const sharing *shared)
-{
-    /* Each share repeats some work on the reflectors. With this many vectors it has room for the blocked form
-     * of ormtr, which only reads them. */
-    enum { FEWEST_VECTORS = 128 };
-    const kiln_factor_job *job = shared->job;
-    size_t n = (size_t)job->rows;
-    eigenproblem e = {job, workspace_of(shared, 0), .size = is_single(job) ? sizeof(float) : sizeof(double)};
-    e.off_diagonal = e.w.work;
-    e.factors = e.off_diagonal + n * e.size;
-    e.vectors = e.factors + n * e.size;
-    e.rest = e.vectors + n * n * e.size;
-    e.rest_size = e.w.work_size - (int)(n * (n + 2));
-    e.groups = (int)kiln_lesser(job->rows / FEWEST_VECTORS, kiln_openblas_cores());
-    if (shared->on_library_threads && job->rows >= LEAST_DIVIDED_SIDE)
-        run_on_library_threads(solve_tridiagonal, &e);
-    else
-        kiln_openblas_run(kiln_cpu_run_groups, 1, solve_tridiagonal, &e);
-    kiln_openblas_run(kiln_cpu_run_groups, e.groups, reflect_vectors, &e);
-    memcpy(job->a.memory, e.vectors, n * n * e.size);
-}
-
-kiln_status kiln_cpu_factor(void *device KILN_CPU_UNUSED, const kiln_factor_job *job)
+static __attribute__((noinline)) kiln_status run_shared(const kiln_factor_job *job, bool unthreaded)
 {
     sharing shared;
     kiln_status status = share_out(job, &shared);
     if (status != KILN_OK)
         return status;
-    if (suits_stages(job))
-        run_stages(&shared);
-    else if (shared.on_library_threads)
-        run_on_library_threads(run_share, &shared);
-    else
+    if (shared.groups > 1)
         kiln_openblas_run(kiln_cpu_run_groups, shared.groups, run_share, &shared);
+    else if (unthreaded || shared.staged)
+        run_share(&shared, 0, 0);
+    else
+        kiln_lapack_run(shared.on_library_threads, run_share, &shared);
+    return KILN_OK;
+}
+
+kiln_status kiln_cpu_factor(void *device KILN_CPU_UNUSED, const kiln_factor_job *job)
+{
+    bool unthreaded = job->routine <= KILN_ORGQR &&
+                      job->rows * kiln_larger(job->columns, job->width) < FEWEST_THREADED_ELEMENTS;
+    if (!unthreaded || job->batches > 1 || job->routine >= KILN_GEQRF)
+        return run_shared(job, unthreaded);
+    call_direct(job, 0);
     return KILN_OK;
 }

@@ -324,6 +324,16 @@ class Signal(Case):
             self.near(call("interpolate", y, (0,), [kiln.array(at)], method, 0.0), spline(at[:, 0]), "f8")
 
 
+def with_spectrum(dtype, values, m, n):
+    """A matrix with these singular values, and its vectors."""
+    u, v = (np.linalg.qr(wide(draw(dtype, side, len(values))))[0] for side in (m, n))
+    return (u * values @ v.conj().T).astype(dtype), u, v
+
+
+def by_columns(a):
+    return kiln.swap_axes(kiln.array(a.swapaxes(-1, -2).copy()), -1, -2)
+
+
 class Algebra(Case):
     def test_factors_match_lapacks(self):
         for dtype, shape in itertools.product(INEXACT, ((5, 5), (7, 3), (3, 7))):
@@ -350,22 +360,55 @@ class Algebra(Case):
             self.near(sign, np.linalg.slogdet(wide(a))[0], dtype, 256)
             self.near(logarithm, np.linalg.slogdet(wide(a))[1], real(dtype))
 
+    def test_factors_are_read_however_they_lie(self):
+        layouts = (
+            kiln.array,
+            by_columns,
+            lambda a: kiln.flip(kiln.array(a[::-1].copy()), (0,)),
+            lambda a: kiln.slice(kiln.array(np.stack([0 * a, a])), (1,)),
+        )
+        for dtype, width, laid, upper in itertools.product(INEXACT, (1, 3, 9), layouts, (0, 1)):
+            a, b = draw(dtype, 7, 7) + 7 * np.eye(7, dtype=dtype), draw(dtype, 7, width)
+            for unit in (0, 1):
+                wanted = linalg.solve_triangular(wide(a), b, lower=not upper, unit_diagonal=unit)
+                self.near(call("solve_triangular", laid(a), laid(b), upper, unit), wanted, dtype, 256)
+            wanted = linalg.cho_solve((wide(a), not upper), b)
+            self.near(call("cholesky_solve", laid(a), upper, laid(b)), wanted, dtype, 256)
+            packed, pivots = linalg.lu_factor(a[::-1])
+            wanted = np.linalg.solve(wide(a[::-1]), b)
+            self.near(call("lu_solve", laid(packed), pivots, laid(b)), wanted, dtype, 256)
+
+    def test_small_copies_of_every_size(self):
+        for dtype, side, laid in itertools.product(
+            INEXACT, (*range(1, 11), 64, 65), (kiln.array, by_columns)
+        ):
+            half = draw(dtype, side, side + 3)
+            a = half @ half.conj().T + side * np.eye(side, dtype=dtype)
+            for upper in (0, 1):
+                self.near(call("cholesky", laid(a), upper), linalg.cholesky(wide(a), not upper), dtype)
+            for oblong in (half, half.T):
+                self.near(np.matmul(*call("qr", laid(oblong), 0, ..., ...)), oblong, dtype)
+
     def test_a_large_system(self):
         a, b = draw("f8", 300, 300), draw("f8", 300, 4)
         self.near(a @ call("solve", a, b), b, "f8", 1e5)
 
     def test_large_eigenproblems_at_any_scale(self):
-        for dtype, side, scale, triangle in (
-            ("f8", 257, 1, 0),
-            ("f4", 301, 1, 1),
-            ("f4", 256, 1e30, 0),
-            ("f8", 610, 1, 1),
+        for dtype, shape, scale, triangle in (
+            ("f8", (257, 257), 1, 0),
+            ("f4", (301, 301), 1, 1),
+            ("f4", (256, 256), 1e30, 0),
+            ("f8", (610, 610), 1, 1),
+            ("c8", (3, 128, 128), 1, 0),
+            ("c16", (260, 260), 1e-200, 1),
         ):
-            half = draw(dtype, side, side)
-            a = (half + half.T) * np.array(scale, dtype)
-            values, vectors = call("eigh", (np.tril, np.triu)[triangle](a), triangle, ...)
-            self.near(values, np.linalg.eigvalsh(wide(a)), dtype, 64)
-            self.near(vectors * values @ vectors.T, a, dtype, 256)
+            half = draw(dtype, *shape)
+            a = half + half.conj().swapaxes(-1, -2)
+            given = (np.tril, np.triu)[triangle](a * np.array(scale, dtype))
+            values, vectors = call("eigh", given, triangle, ...)
+            values /= np.array(scale, real(dtype))
+            self.near(values, np.linalg.eigvalsh(wide(a)), real(dtype), 64)
+            self.near(vectors * values[..., None, :] @ vectors.conj().swapaxes(-1, -2), a, dtype, 256)
 
     def test_determinants_at_the_edges(self):
         self.near(call("det", np.diag(np.array([1e30, 1e30, -1e-30, 1e-30], "f4"))), -1, "f4", 512)
@@ -402,6 +445,53 @@ class Algebra(Case):
             self.near(call("pinv", a, 1e-6), np.linalg.pinv(a, 1e-6), dtype, units)
         self.near(call("pinv", draw("f8", 230, 230), 1.0), np.zeros((230, 230)), "f8")
         self.near(call("pinv", np.zeros((230, 230)), 0.0), np.zeros((230, 230)), "f8")
+
+    def test_deficient_pseudo_inverses_with_a_gap_and_without(self):
+        """What is cut off is rounding, or far below the cutoff yet above rounding, or just below it."""
+        for dtype, (m, n) in zip(
+            (*INEXACT, *INEXACT[::-1]), ((270, 260), (260, 270), (400, 190), (150, 150)) * 2, strict=True
+        ):
+            k = min(m, n)
+            for rank, rest in ((k - 1, 0), (5, 0), (k // 2, 1e-11), (k // 2, 9e-4)):
+                kept = np.linspace(1, 0.1, rank)
+                a, u, v = with_spectrum(dtype, np.append(kept, np.full(k - rank, rest)), m, n)
+                self.near(call("pinv", a, 1e-3), v[:, :rank] / kept @ u[:, :rank].conj().T, dtype, 512)
+
+    def test_a_pseudo_inverse_whose_rank_pivoting_does_not_reveal(self):
+        """Kahan's matrix is nearly singular, and none of its diagonal is small."""
+        n, sine = 200, 0.98
+        unit = np.eye(n) - np.sqrt(1 - sine**2) * np.triu(np.ones((n, n)), 1)
+        kahan = unit * sine ** np.arange(n)[:, None]
+        a = np.pad(kahan * (1 - 1e-10) ** np.arange(n), (0, 9))
+        for matrix in (a, a.T):
+            self.near(call("pinv", matrix, 1e-9), np.linalg.pinv(matrix, 1e-9), "f8", 4096)
+
+    def test_least_squares_with_many_right_sides(self):
+        for dtype, (m, n), scale in (
+            ("f8", (300, 260), 1),
+            ("c8", (129, 180), 1),
+            ("c16", (257, 257), 1e-200),
+            ("f4", (130, 131), 1e30),
+        ):
+            values = np.linspace(1, 0.01, min(m, n))
+            a, u, v = with_spectrum(dtype, values, m, n)
+            b, kept = draw(dtype, m, 300), values > 0.3
+            wanted = v[:, kept] / values[kept] @ u[:, kept].conj().T @ b
+            found = call("lstsq", a * np.array(scale, dtype), b * np.array(scale, dtype), 0.3)
+            self.near(found, wanted, dtype, 2048)
+        values, b = np.resize([3.0, 0, 0, -2, 1e-20], 140), draw("f8", 2, 140, 140)
+        wanted = np.resize([1 / 3, 0, 0, -0.5, 0], 140)[:, None] * b[0], 0 * b[1]
+        self.near(call("lstsq", np.stack([np.diag(values), np.diag(0 * values)]), b, -1.0), wanted, "f8")
+
+    def test_right_sides_that_are_not_finite_spoil_only_their_columns(self):
+        shapes = ((9, 4, 3), (4, 9, 3), (9, 4, 40), (4, 7, 40), (5, 2000, 3), (3, 200, 40))
+        for dtype, (m, n, width) in itertools.product(("f4", "c16"), shapes):
+            a, b = draw(dtype, m, n), draw(dtype, m, width)
+            a[0] = a[1]
+            wanted = np.linalg.lstsq(wide(a), wide(b), 1e-4)[0]
+            self.near(call("lstsq", a, b, 1e-4), wanted, dtype, 512)
+            b[1, 0], b[2, 2], wanted[:, [0, 2]] = np.inf, np.nan, np.nan
+            self.near(call("lstsq", a, b, 1e-4), wanted, dtype, 512)
 
     def test_thin_matrices_with_less_work_space_than_lapack_prefers(self):
         for dtype, (m, n, width) in itertools.product(INEXACT, ((3, 2, 9000), (2, 9000, 1), (40, 3000, 900))):

@@ -48,35 +48,47 @@ class Scratch(Case):
         with self.subTest(name, operands=[f"{x.dtype}{list(x.shape)}" for x in arrays]):
             self.assertLessEqual((after.used + after.pooled - before - returned) / operands, 2)
 
+    def tightly(self, name, *arguments):
+        self.within(name, *arguments, strict=True)
+
     def test_factorisations(self):
-        for a in (draw("f8", 370, 370), draw("c8", 370, 370), draw("f4", 2, 150000), draw("f8", 70000, 2)):
-            self.within("svd", a, 0, ..., ..., ...)
-            self.within("qr", a, 0, ..., ...)
-            self.within("lu", a, ..., ..., ...)
-            self.within("matrix_rank", a, -1.0)
-            self.within("matrix_norm", a, 3)
+        thin = (draw("f4", 2, 150000), draw("f8", 70000, 2), draw("c8", 140000, 1), draw("c8", 1, 140000))
+        for a in (draw("f8", 370, 370), draw("c8", 370, 370), *thin):
+            # With its vectors, the SVD's divide and conquer alone takes three times a square matrix.
+            self.within("svd", a, 0, ..., ..., ..., strict=a.shape[0] != a.shape[1])
+            self.tightly("qr", a, 0, ..., ...)
+            self.tightly("lu", a, ..., ..., ...)
+            self.tightly("matrix_rank", a, -1.0)
+            self.tightly("matrix_norm", a, 3)
         a = draw("f8", 370, 370) + 370 * np.eye(370)
-        for matrices in (a, a.astype("c8"), np.tile(a[:9, :9], (2000, 1, 1))):
-            self.within("eigh", matrices, 0, ...)
-            self.within("cholesky", matrices, 0)
-            self.within("inverse", matrices)
-            self.within("det", matrices)
-        self.within("solve", np.stack([a, a])[:, None], draw("f8", 20, 370, 1))
+        batches = np.tile(a[:9, :9], (2000, 1, 1)), np.tile(a[:2, :2], (40000, 1, 1))
+        for matrices in (a, a.astype("c8"), *batches):
+            self.tightly("eigh", matrices, 0, ...)
+            self.tightly("cholesky", matrices, 0)
+            self.tightly("inverse", matrices)
+            self.tightly("det", matrices)
+            self.tightly("slogdet", matrices, ...)
+            self.tightly("solve_triangular", matrices, matrices, 0, 0)
+        self.tightly("solve", np.stack([a, a])[:, None], draw("f8", 20, 370, 1))
+        self.tightly("solve", np.tile(a[:20, :20], (20, 1, 1, 1)), draw("f8", 30, 20, 40))
 
     def test_least_squares(self):
-        for dtype, (m, n) in itertools.product(
-            ("f8", "c8"), ((370, 370), (300, 450), (610, 300), (3, 50000))
-        ):
-            a, b = draw(dtype, m, n), draw(dtype, m)
-            self.within("pinv", a, -1.0)
+        shapes = ((370, 370), (300, 445), (460, 300), (500, 250), (900, 150))
+        for dtype, (m, n) in itertools.product(("f8", "c8"), (*shapes, (2, 70000), (140000, 1), (1, 140000))):
+            a = draw(dtype, m, n)
+            self.tightly("pinv", a, -1.0)
+            self.tightly("pinv", a, 0.9)
             a[0] = a[:, 0] = 0
-            self.within("pinv", a, -1.0)
-            self.within("lstsq", a, b, -1.0)
+            self.tightly("pinv", a, -1.0)
+            self.tightly("lstsq", a, draw(dtype, m), -1.0)
         a = draw("f8", 370, 370)
-        self.within("lstsq", a, draw("f8", 370), 0.0)
-        self.within("lstsq", a, draw("f8", 3, 370, 1), -1.0)
-        self.within("lstsq", a, np.full(370, np.inf), -1.0)
-        self.within("lstsq", a[:3, :2], draw("f8", 3, 50000), -1.0)
+        self.tightly("lstsq", a, draw("f8", 370), 0.0)
+        self.tightly("lstsq", a, draw("f8", 3, 370, 1), -1.0)
+        self.tightly("lstsq", a, np.full(370, np.inf), -1.0)
+        self.tightly("lstsq", a.astype("c8"), draw("c8", 370, 2000), -1.0)
+        for dtype, value in itertools.product(("f8", "c8"), (1, np.inf)):
+            self.tightly("lstsq", draw(dtype, 3, 2), np.full((3, 50000), value, dtype), -1.0)
+            self.tightly("lstsq", draw(dtype, 2, 3000), np.full((2, 200), value, dtype), -1.0)
 
     def test_convolution_through_the_fft(self):
         shapes = [((300000,), (m,)) for m in (100, 5000, 30000, 300000)]

@@ -8,7 +8,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/iir.c \
 	lib/ops/numerics/interpolate.c \
 	lib/ops/numerics/layer.c lib/ops/numerics/layer_job.c lib/ops/numerics/layer_job.h \
-	lib/ops/numerics/least_squares.c \
+	lib/ops/numerics/least_squares.c lib/ops/numerics/least_squares.h \
 	lib/ops/numerics/matrices.c lib/ops/numerics/matrices.h \
 	lib/ops/numerics/median_filter.c \
 	lib/ops/numerics/moments.c \
@@ -17,6 +17,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/pieces.c lib/ops/numerics/pieces.h \
 	lib/ops/numerics/problem.c lib/ops/numerics/problem.h \
 	lib/ops/numerics/proofs.c lib/ops/numerics/proofs.h \
+	lib/ops/numerics/pseudo_inverse.c \
 	lib/ops/numerics/quantile.c \
 	lib/ops/numerics/solve.c \
 	lib/ops/numerics/spectrum.c \

@@ -1,4 +1,5 @@
 /* LU, QR and Cholesky factors, and determinants. */
+#include "ops/numerics/pieces.h"
 #include "ops/numerics/problem.h"
 
 #include <complex.h>
@@ -6,13 +7,22 @@
 #include <math.h>
 #include <stdlib.h>
 
-kiln_lu_parts kiln_problem_lu(const kiln_problem *p)
+kiln_lu_parts kiln_problem_lu(const kiln_problem *p, const kiln_complaint *complaint)
 {
-    kiln_array *packed = kiln_column_major(p->a);
-    kiln_array *pivots = kiln_problem_allocate(p, KILN_I32, kiln_shape_with(p->batch, p->least));
-    kiln_array *info = kiln_problem_run(p, (kiln_factor_job){.routine = KILN_GETRF},
-                                        (kiln_factor_arrays){.a = packed, .values = pivots});
-    return info ? (kiln_lu_parts){packed, pivots, info} : (kiln_lu_parts){0};
+    kiln_lu_parts lu = {kiln_copy_of(p->a, KILN_BY_COLUMNS), kiln_problem_vectors(p, KILN_I32)};
+    kiln_task task = {KILN_GETRF, .a = lu.packed, .values = lu.pivots, .complaint = complaint};
+    return kiln_problem_run(p, &task) ? lu : (kiln_lu_parts){0};
+}
+
+static inline void count_from_zero(int32_t *rows, int64_t count)
+{
+    enum { LANES = 4 }; /* which the compiler makes one vector */
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        for (int lane = 0; lane < LANES; lane++)
+            rows[i + lane]--;
+    for (; i < count; i++)
+        rows[i]--;
 }
 
 /* It may change the pivots where they are. */
@@ -22,27 +32,86 @@ static kiln_array *counted_from_zero(const kiln_problem *p, kiln_array *pivots)
     int32_t *rows = kiln_host_elements(node);
     if (!rows)
         return kiln_sub(pivots, 1);
-    for (int64_t i = 0; i < node->count; i++)
-        rows[i]--;
+    count_from_zero(rows, node->count);
     return pivots;
+}
+
+/* The LU or Cholesky factors of one small square matrix take less than a microsecond, to which a problem and
+ * its scope would add a tenth. This gives the node of such a matrix, or NULL. */
+KILN_INLINE const kiln_node *small_square(const kiln_array *a)
+{
+    const kiln_node *node = kiln_handle_value(a);
+    if (KILN_UNLIKELY(!node || node->dtype < KILN_F32 || node->shape.rank < 2 || !kiln_is_small_matrix(node)))
+        return NULL;
+    const int64_t *size = node->shape.size + node->shape.rank;
+    return size[-1] == size[-2] && node->device->plugin->factor ? node : NULL;
+}
+
+/* NULL unless LAPACK's code is 0. A problem then does it again, and says what is wrong. */
+KILN_INLINE kiln_array *factors_at_once(const char *operation, const kiln_node *node,
+                                        kiln_factor_routine routine, kiln_line_part part, void *pivots)
+{
+    kiln_device *device = node->device;
+    kiln_array *factors = kiln_factor_library(operation, device) == KILN_OK
+                              ? kiln_handle_new(kiln_small_copy_of(node, KILN_BY_COLUMNS, part))
+                              : NULL;
+    if (KILN_UNLIKELY(!factors))
+        return NULL;
+    int32_t code = 0;
+    int side = (int)node->shape.size[node->shape.rank - 1];
+    kiln_factor_job job; /* with only what these routines read, since clearing the rest takes time */
+    job.routine = routine;
+    job.dtype = node->dtype;
+    job.batches = 1;
+    job.rows = job.columns = side;
+    job.width = 0;
+    job.upper = part == KILN_UP_TO_DIAGONAL;
+    job.a = (kiln_factor_operand){factors->node->storage.buffer->memory, 0};
+    job.b = job.c = (kiln_factor_operand){0};
+    job.values = (kiln_factor_operand){pivots, 0};
+    job.info = (kiln_factor_operand){&code, 0};
+    job.scratch = NULL;
+    if (KILN_LIKELY(device->plugin->factor(device->state, &job) == KILN_OK && code == 0))
+        return factors;
+    kiln_release(factors);
+    return NULL;
+}
+
+static __attribute__((noinline)) kiln_array *lu_factor(const kiln_array *a, kiln_array **pivots)
+{
+    kiln_problem p;
+    kiln_problem_open(&p, "lu_factor", a, NULL, KILN_ANY_MATRIX);
+    kiln_lu_parts lu = kiln_problem_lu(&p, NULL);
+    return kiln_problem_return(&p, lu.packed, counted_from_zero(&p, lu.pivots), pivots);
 }
 
 kiln_array *kiln_lu_factor(const kiln_array *a, kiln_array **pivots)
 {
-    kiln_problem p = kiln_problem_open("lu_factor", a, NULL, KILN_ANY_MATRIX);
-    kiln_lu_parts lu = kiln_problem_lu(&p);
-    return kiln_problem_return(&p, kiln_transposed(lu.packed), counted_from_zero(&p, lu.pivots), pivots);
+    const kiln_node *node = pivots ? small_square(a) : NULL;
+    kiln_array *rows = node ? kiln_handle_new(kiln_node_allocate_vectors(
+                                  node, KILN_I32, node->shape.size[node->shape.rank - 1]))
+                            : NULL;
+    int32_t *numbers = rows ? rows->node->storage.buffer->memory : NULL;
+    kiln_array *factors =
+        rows ? factors_at_once("lu_factor", node, KILN_GETRF, KILN_WHOLE_LINES, numbers) : NULL;
+    if (KILN_UNLIKELY(!factors)) {
+        kiln_release(rows);
+        return lu_factor(a, pivots);
+    }
+    count_from_zero(numbers, rows->node->count);
+    *pivots = rows;
+    return factors;
 }
 
 kiln_status kiln_lu(const kiln_array *a, kiln_array **lower, kiln_array **upper, kiln_array **permutation)
 {
-    kiln_problem p = kiln_problem_open("lu", a, NULL, KILN_ANY_MATRIX);
-    kiln_lu_parts lu = kiln_problem_lu(&p);
-    kiln_array *packed = kiln_transposed(lu.packed);
-    kiln_array *below = kiln_tril(kiln_range_along(packed, -1, 0, p.least), -1);
+    kiln_problem p;
+    kiln_problem_open(&p, "lu", a, NULL, KILN_ANY_MATRIX);
+    kiln_lu_parts lu = kiln_problem_lu(&p, NULL);
+    kiln_array *below = kiln_tril(kiln_range_along(lu.packed, -1, 0, p.least), -1);
     const kiln_outcome outcomes[] = {
         {kiln_add(below, kiln_problem_identity(&p, p.rows, p.least)), lower},
-        {kiln_triu(kiln_range_along(packed, -2, 0, p.least), 0), upper},
+        {kiln_triu(kiln_range_along(lu.packed, -2, 0, p.least), 0), upper},
         {permutation ? kiln_lu_permutation(counted_from_zero(&p, lu.pivots), p.rows) : NULL, permutation}};
     return kiln_problem_close(&p, 3, outcomes);
 }
@@ -119,8 +188,9 @@ static kiln_array *signed_diagonal(const kiln_lu_parts *lu)
 
 kiln_array *kiln_slogdet(const kiln_array *a, kiln_array **sign)
 {
-    kiln_problem p = kiln_problem_open("slogdet", a, NULL, KILN_SQUARE);
-    kiln_lu_parts lu = kiln_problem_lu(&p);
+    kiln_problem p;
+    kiln_problem_open(&p, "slogdet", a, NULL, KILN_SQUARE);
+    kiln_lu_parts lu = kiln_problem_lu(&p, NULL);
     kiln_array *diagonal = kiln_stored(signed_diagonal(&lu));
     return kiln_problem_return(&p, kiln_sum(kiln_log(kiln_abs(diagonal)), KILN_AXIS(-1)),
                                kiln_prod(kiln_sign(diagonal), KILN_AXIS(-1)), sign);
@@ -167,8 +237,9 @@ static void multiply_out(const kiln_problem *p, const factors *given, int64_t ma
 
 kiln_array *kiln_det(const kiln_array *a)
 {
-    kiln_problem p = kiln_problem_open("det", a, NULL, KILN_SQUARE);
-    kiln_lu_parts lu = kiln_problem_lu(&p);
+    kiln_problem p;
+    kiln_problem_open(&p, "det", a, NULL, KILN_SQUARE);
+    kiln_lu_parts lu = kiln_problem_lu(&p, NULL);
     factors given = {kiln_host_elements(kiln_handle_peek(p.operation, lu.packed)),
                      kiln_host_elements(kiln_handle_peek(p.operation, lu.pivots)), p.rows + 1};
     void *fetched = given.elements ? NULL : kiln_download(signed_diagonal(&lu));
@@ -189,66 +260,70 @@ kiln_array *kiln_det(const kiln_array *a)
 
 kiln_array *kiln_problem_qr(const kiln_problem *p, kiln_array **tau)
 {
-    kiln_array *packed = kiln_column_major(p->a);
-    *tau = kiln_problem_allocate(p, p->dtype, kiln_shape_with(p->batch, p->least));
-    kiln_factor_arrays arrays = {.a = packed, .values = *tau};
-    return kiln_problem_run(p, (kiln_factor_job){.routine = KILN_GEQRF}, arrays) ? packed : NULL;
+    kiln_array *packed = kiln_copy_of(p->a, KILN_BY_COLUMNS);
+    *tau = kiln_problem_vectors(p, p->dtype);
+    return kiln_problem_run(p, &(kiln_task){KILN_GEQRF, .a = packed, .values = *tau}) ? packed : NULL;
 }
 
 kiln_array *kiln_qr_factor(const kiln_array *a, kiln_array **tau)
 {
-    kiln_problem p = kiln_problem_open("qr_factor", a, NULL, KILN_ANY_MATRIX);
+    kiln_problem p;
+    kiln_problem_open(&p, "qr_factor", a, NULL, KILN_ANY_MATRIX);
     kiln_array *factors, *packed = kiln_problem_qr(&p, &factors);
-    return kiln_problem_return(&p, kiln_transposed(packed), factors, tau);
+    return kiln_problem_return(&p, packed, factors, tau);
 }
 
-static kiln_array *basis_of(const kiln_problem *p, const kiln_array *packed, const kiln_array *tau,
-                            int64_t width)
+bool kiln_problem_make_basis(const kiln_problem *p, const kiln_array *packed, const kiln_array *tau)
 {
-    if (packed && p->least == 0)
-        return kiln_problem_identity(p, p->rows, width);
-    /* The factors become q where they are, if they have its shape. */
-    const kiln_array *q = width == p->columns
-                              ? packed
-                              : kiln_column_major(kiln_range_along(kiln_transposed(packed), -1, 0, width));
-    kiln_factor_job job = {.routine = KILN_ORGQR, .width = (int)p->least};
-    return kiln_problem_run(p, job, (kiln_factor_arrays){.a = q, .values = tau}) ? kiln_transposed(q) : NULL;
+    return kiln_problem_run(p, &(kiln_task){KILN_ORGQR, (int)p->least, .a = packed, .values = tau});
 }
 
 kiln_status kiln_qr(const kiln_array *a, kiln_basis basis, kiln_array **q, kiln_array **r)
 {
     bool known = kiln_is_choice("qr", "kiln_basis", basis, KILN_FULL);
-    kiln_problem p = kiln_problem_open("qr", known ? a : NULL, NULL, KILN_ANY_MATRIX);
+    kiln_problem p;
+    kiln_problem_open(&p, "qr", known ? a : NULL, NULL, KILN_ANY_MATRIX);
     int64_t width = basis == KILN_FULL ? p.rows : p.least;
-    kiln_array *tau, *packed = kiln_problem_qr(&p, &tau), *upper = kiln_transposed(packed);
-    upper = width < p.rows ? kiln_range_along(upper, -2, 0, width) : upper;
-    upper = r ? kiln_transposed(kiln_column_major_triangle(upper, KILN_UPPER)) : upper;
-    const kiln_outcome outcomes[] = {{q && upper ? basis_of(&p, packed, tau, width) : NULL, q}, {upper, r}};
-    return kiln_problem_close(&p, 2, outcomes);
+    kiln_array *tau, *packed = kiln_problem_qr(&p, &tau), *columns = packed;
+    kiln_array *upper = width < p.rows ? kiln_range_along(packed, -2, 0, width) : packed;
+    /* The factors become q or r where they are, whichever has their shape. */
+    kiln_array *leading = q && width != p.columns ? kiln_range_along(packed, -1, 0, width) : packed;
+    if (q && width != p.columns)
+        columns = p.least ? kiln_copy_of(leading, KILN_BY_COLUMNS) : kiln_problem_identity(&p, p.rows, width);
+    if (r && q && p.least && width < p.columns)
+        upper = kiln_fill(leading, kiln_triu(columns, 0)) == KILN_OK ? packed : NULL;
+    else if (r)
+        upper = q ? kiln_copy_of_triangle(upper, KILN_UPPER) : kiln_triangle_of(upper, KILN_UPPER);
+    if (q && upper && p.least && !kiln_problem_make_basis(&p, columns, tau))
+        columns = NULL;
+    return kiln_problem_close(&p, 2, (const kiln_outcome[]){{upper ? columns : NULL, q}, {upper, r}});
 }
 
 static kiln_array *cholesky(const kiln_array *a, kiln_triangle triangle, bool strict,
                             kiln_array **failing_minor)
 {
+    static const kiln_complaint indefinite = {"is not positive definite: its leading minor of order ",
+                                              " is not positive"};
     bool known = kiln_is_choice("cholesky", "kiln_triangle", triangle, KILN_UPPER);
-    kiln_problem p = kiln_problem_open("cholesky", known ? a : NULL, NULL, KILN_SQUARE);
+    kiln_problem p;
+    kiln_problem_open(&p, "cholesky", known ? a : NULL, NULL, KILN_SQUARE);
     /* Zeros go in with the copy, and LAPACK leaves them alone; cuSOLVER does not promise to. */
-    kiln_array *packed = kiln_column_major_triangle(p.a, triangle);
-    kiln_factor_job job = {.routine = KILN_POTRF, .upper = triangle == KILN_UPPER};
-    kiln_array *info = kiln_problem_run(&p, job, (kiln_factor_arrays){.a = packed});
-    kiln_array *factor = NULL;
-    if (info &&
-        (!strict || kiln_problem_succeeded(&p, info, "is not positive definite: its leading minor of order ",
-                                           " is not positive"))) {
-        factor = kiln_transposed(packed);
-        factor = kiln_device_of(packed)->info.host_memory ? factor : kiln_triangle_of(factor, triangle);
-    }
-    return kiln_problem_return(&p, factor, info, failing_minor);
+    kiln_array *codes = NULL, *factor = kiln_copy_of_triangle(p.a, triangle);
+    kiln_task task = {KILN_POTRF, .upper = triangle == KILN_UPPER, .a = factor,
+                      .complaint = strict ? &indefinite : NULL, .codes = failing_minor ? &codes : NULL};
+    if (!kiln_problem_run(&p, &task))
+        factor = NULL;
+    else if (!kiln_problem_is_on_host(&p))
+        factor = kiln_triangle_of(factor, triangle);
+    return kiln_problem_return(&p, factor, codes, failing_minor);
 }
 
 kiln_array *kiln_cholesky(const kiln_array *a, kiln_triangle triangle)
 {
-    return cholesky(a, triangle, true, NULL);
+    const kiln_node *node = triangle == KILN_LOWER || triangle == KILN_UPPER ? small_square(a) : NULL;
+    kiln_array *factor =
+        node ? factors_at_once("cholesky", node, KILN_POTRF, kiln_part_of(triangle), NULL) : NULL;
+    return factor ? factor : cholesky(a, triangle, true, NULL);
 }
 
 kiln_array *kiln_cholesky_attempt(const kiln_array *a, kiln_triangle triangle, kiln_array **failing_minor)

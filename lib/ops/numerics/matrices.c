@@ -1,93 +1,72 @@
 /* Copies and checks matrices: by an evaluation, or by a plain loop if they are small and in host memory. */
 #include "ops/numerics/matrices.h"
 
+#include "ops/numerics/pieces.h"
+
 #include <math.h>
 #include <string.h>
 
 /* A loop is through this many elements in about the time that an evaluation takes to start. */
 enum { MOST_LOOPED_ELEMENTS = 1024 };
 
-/* OpenBLAS 0.3.21's complex gemv reads one element past the end of a strided vector. For a matrix's row that
- * is up to a column past the matrix, so every complex array that a routine works on is followed by one. */
-kiln_array *kiln_routine_operand(kiln_device *device, kiln_dtype dtype, const kiln_shape *shape)
+bool kiln_lies(const kiln_array *matrices, kiln_layout layout)
 {
-    int64_t count = kiln_shape_count(shape),
-            margin = count > 0 && shape->rank > 1 && kiln_dtype_parts(dtype) == 2
-                         ? shape->size[shape->rank - 1]
-                         : 0;
-    kiln_storage storage = {.buffer =
-                                kiln_buffer_new(device, (size_t)(count + margin) * kiln_dtypes[dtype].size)};
-    kiln_shape_strides(shape, storage.stride);
-    return storage.buffer ? kiln_handle_new(kiln_node_over(&storage, dtype, shape)) : NULL;
-}
-
-static bool is_one_host_matrix(const kiln_node *node)
-{
-    const int64_t *size = node->shape.size + node->shape.rank;
-    return node->count > 0 && node->count == size[-1] * size[-2] && kiln_host_elements(node);
-}
-
-static bool suits_loop(const kiln_node *node)
-{
-    return node && node->count <= MOST_LOOPED_ELEMENTS && is_one_host_matrix(node);
-}
-
-/* `triangle` is NULL for all of the matrix. */
-__attribute__((always_inline)) static inline void copy_columns(char *to, const kiln_node *node,
-                                                               const kiln_triangle *triangle, int64_t size)
-{
-    int last = node->shape.rank - 1;
-    int64_t rows = node->shape.size[last - 1], columns = node->shape.size[last];
-    int64_t down = node->storage.stride[last - 1] * size, across = node->storage.stride[last] * size;
-    const char *from = kiln_host_elements(node);
-    bool lower = triangle && *triangle == KILN_LOWER, upper = triangle && !lower;
-    if (triangle)
-        memset(to, 0, (size_t)(node->count * size));
-    for (int64_t column = 0; column < columns; column++, from += across, to += rows * size) {
-        int64_t end = upper ? kiln_lesser(column + 1, rows) : rows;
-#pragma GCC unroll 4
-        for (int64_t row = lower ? column : 0; row < end; row++)
-            memcpy(to + row * size, from + row * down, (size_t)size);
+    const kiln_node *node = kiln_handle_value(matrices);
+    if (!node || !kiln_node_is_stored(node) || (node->storage.offset != 0 && !node->device->info.host_memory))
+        return false;
+    int64_t expected = 1;
+    for (int last = node->shape.rank - 1, i = 0; i <= last; i++) {
+        int axis = last - (layout == KILN_BY_COLUMNS && i < 2 ? 1 - i : i);
+        if (node->shape.size[axis] != 1 && node->storage.stride[axis] != expected)
+            return false;
+        expected *= node->shape.size[axis];
     }
+    return true;
 }
 
-static kiln_array *column_major(const kiln_array *matrices, const kiln_triangle *triangle)
+kiln_array *kiln_blank_matrices(const kiln_array *like, int64_t rows, int64_t columns, kiln_layout layout)
 {
-    kiln_node *node = kiln_handle_peek("transpose", matrices);
+    const kiln_node *model = kiln_handle_peek("allocate", like);
+    return model ? kiln_handle_new(kiln_blank_node(model, rows, columns, layout)) : NULL;
+}
+
+/* It leaves no handle that would keep the source alive. */
+static bool evaluate_part(const kiln_array *copy, const kiln_array *matrices, kiln_line_part part)
+{
+    kiln_scope *scope = kiln_scope_open();
+    kiln_status status = kiln_fill(copy, part == KILN_WHOLE_LINES     ? matrices
+                                         : part == KILN_FROM_DIAGONAL ? kiln_tril(matrices, 0)
+                                                                      : kiln_triu(matrices, 0));
+    kiln_scope_close(scope);
+    return status == KILN_OK;
+}
+
+static kiln_array *copy_part(const kiln_array *matrices, kiln_layout layout, kiln_line_part part)
+{
+    const kiln_node *node = kiln_handle_peek("copy", matrices);
     if (!node)
         return NULL;
-    kiln_shape shape = node->shape;
-    shape.size[shape.rank - 1] = node->shape.size[shape.rank - 2];
-    shape.size[shape.rank - 2] = node->shape.size[shape.rank - 1];
-    kiln_array *result = kiln_routine_operand(node->device, node->dtype, &shape);
-    kiln_node *copy = kiln_handle_peek("transpose", result);
-    if (!copy || !suits_loop(node)) {
-        kiln_array *value = kiln_transposed(triangle ? kiln_triangle_of(matrices, *triangle) : matrices);
-        return kiln_eval_into(copy, kiln_handle_peek("transpose", value)) == KILN_OK ? result : NULL;
-    }
-    if (node->dtype == KILN_F32)
-        copy_columns(copy->storage.buffer->memory, node, triangle, 4);
-    else if (node->dtype == KILN_C128)
-        copy_columns(copy->storage.buffer->memory, node, triangle, 16);
-    else
-        copy_columns(copy->storage.buffer->memory, node, triangle, 8);
-    return result;
+    if (kiln_is_small_matrix(node))
+        return kiln_handle_new(kiln_small_copy_of(node, layout, part));
+    kiln_array *copy =
+        kiln_blank_matrices(matrices, kiln_length(matrices, -2), kiln_length(matrices, -1), layout);
+    return copy && evaluate_part(copy, matrices, part) ? copy : NULL;
 }
 
-kiln_array *kiln_column_major(const kiln_array *matrices)
+kiln_array *kiln_copy_of(const kiln_array *matrices, kiln_layout layout)
 {
-    return column_major(matrices, NULL);
+    return copy_part(matrices, layout, KILN_WHOLE_LINES);
 }
 
-kiln_array *kiln_column_major_triangle(const kiln_array *matrices, kiln_triangle triangle)
+kiln_array *kiln_copy_of_triangle(const kiln_array *matrices, kiln_triangle triangle)
 {
-    return column_major(matrices, &triangle);
+    return copy_part(matrices, KILN_BY_COLUMNS, kiln_part_of(triangle));
 }
 
 kiln_array *kiln_triangle_of(const kiln_array *matrices, kiln_triangle triangle)
 {
-    if (suits_loop(kiln_handle_peek("tril", matrices)))
-        return kiln_transposed(column_major(matrices, &triangle));
+    if (kiln_handle_value(matrices) && kiln_is_small_matrix(matrices->node))
+        return kiln_copy_of_triangle(matrices, triangle);
     return triangle == KILN_UPPER ? kiln_triu(matrices, 0) : kiln_tril(matrices, 0);
 }
 
@@ -95,7 +74,7 @@ kiln_status kiln_all_finite(const kiln_array *array, bool *finite)
 {
     const kiln_node *node = kiln_handle_peek("isfinite", array);
     const void *elements = kiln_host_elements(node);
-    if (!elements || node->count > MOST_LOOPED_ELEMENTS || !kiln_node_is_contiguous(node)) {
+    if (!elements || node->count > MOST_LOOPED_ELEMENTS || !kiln_lies(array, KILN_BY_COLUMNS)) {
         kiln_scope *scope = kiln_scope_open();
         kiln_status status = kiln_holds(kiln_isfinite(array), finite);
         kiln_scope_close(scope);
@@ -111,7 +90,7 @@ kiln_status kiln_all_finite(const kiln_array *array, bool *finite)
 bool kiln_diagonal_is_plainly_full(const kiln_array *matrices)
 {
     const kiln_node *node = kiln_handle_peek("diagonal", matrices);
-    if (!node || !is_one_host_matrix(node))
+    if (!node || !kiln_is_one_host_matrix(node))
         return false;
     const void *elements = kiln_host_elements(node);
     int last = node->shape.rank - 1;

@@ -91,7 +91,8 @@ kiln_array *kiln_vector_norm(const kiln_array *x, double order, kiln_axes axes)
 
 static kiln_array *norm_of_spectrum(const kiln_array *a, double order)
 {
-    kiln_problem p = kiln_problem_open("matrix_norm", a, NULL, KILN_ANY_MATRIX);
+    kiln_problem p;
+    kiln_problem_open(&p, "matrix_norm", a, NULL, KILN_ANY_MATRIX);
     kiln_array *s = kiln_problem_svd(&p, false, KILN_THIN).s;
     return kiln_problem_return(&p, norm_of_magnitudes(s, order, KILN_AXIS(-1)), NULL, NULL);
 }

@@ -17,10 +17,10 @@ enum {
     WIDEST_FOR_HOST = 64
 };
 
-static kiln_status check_library(const char *operation, kiln_device *device)
+kiln_status kiln_factor_library(const char *operation, kiln_device *device)
 {
     const char *file = NULL;
-    if (!device || kiln_device_check(device) != KILN_OK)
+    if (!device || (!kiln_device_is_alive(device) && kiln_device_check(device) != KILN_OK))
         return kiln_failure_code();
     if (device->plugin->factor_library(device->state, &file) != KILN_OK ||
         kiln_library_prove(device, KILN_FACTOR_CHECK, (const char *[]){file, NULL}) != KILN_OK)
@@ -35,10 +35,10 @@ static kiln_device *choose_device(const kiln_problem *p)
         kiln_larger(p->rows, p->columns) <= WIDEST_FOR_HOST) {
         kiln_failure saved = kiln_failure_set_aside();
         kiln_device *host = kiln_host_for(p->operation, device);
-        device = check_library(p->operation, host) == KILN_OK ? host : device;
+        device = kiln_factor_library(p->operation, host) == KILN_OK ? host : device;
         kiln_failure_restore(saved);
     }
-    return check_library(p->operation, device) == KILN_OK ? device : NULL;
+    return kiln_factor_library(p->operation, device) == KILN_OK ? device : NULL;
 }
 
 static kiln_status check_matrix(kiln_problem *p, const kiln_node *a, unsigned demands)
@@ -48,8 +48,11 @@ static kiln_status check_matrix(kiln_problem *p, const kiln_node *a, unsigned de
         (demands & KILN_SQUARE && shape->size[shape->rank - 1] != shape->size[shape->rank - 2]))
         return kiln_fail(KILN_ERROR_SHAPE, "%s: needs %smatrices in the last two axes; found shape %s",
                          p->operation, demands & KILN_SQUARE ? "square " : "", kiln_shape_text(shape).text);
-    p->dtype = a->dtype;
-    p->batch = kiln_shape_leading(*shape, 2);
+    p->home = a->device;
+    p->dtype = a->dtype >= KILN_F32 ? a->dtype : kiln_dtype_computed(a->dtype);
+    p->batch = *shape;
+    p->batch.rank -= 2;
+    p->batch.size[shape->rank - 2] = p->batch.size[shape->rank - 1] = 0;
     p->rows = shape->size[shape->rank - 2];
     p->columns = shape->size[shape->rank - 1];
     p->least = kiln_lesser(p->rows, p->columns);
@@ -69,7 +72,7 @@ static kiln_status check_right_side(kiln_problem *p, const kiln_array *a, const 
         return kiln_fail(KILN_ERROR_SHAPE,
                          "%s: shapes %s and %s do not meet; the right side needs %" PRId64 " rows",
                          p->operation, kiln_shape_text(&left).text, kiln_shape_text(&given).text, p->rows);
-    p->dtype = kiln_promote(p->dtype, kiln_dtype_of(b));
+    p->dtype = kiln_dtype_computed(kiln_promote(kiln_dtype_of(a), kiln_dtype_of(b)));
     left.size[left.rank - 1] = 1;
     return kiln_shape_broadcast(p->operation, shape, &left);
 }
@@ -117,32 +120,36 @@ kiln_array *kiln_problem_return_solution(kiln_problem *p, kiln_array *x)
     return kiln_problem_return(p, p->b_is_vector ? kiln_squeeze(x, KILN_AXIS(-1)) : x, NULL, NULL);
 }
 
-kiln_problem kiln_problem_open(const char *operation, const kiln_array *a, const kiln_array *b,
-                               unsigned demands)
+static __attribute__((noinline)) kiln_device *take_right_side(kiln_problem *p, const kiln_array *a,
+                                                              const kiln_array *b)
 {
-    kiln_problem p = {.operation = operation, .scope = kiln_scope_open()};
-    const kiln_node *node = kiln_handle_peek(operation, a);
-    if (!node)
-        return p;
-    kiln_shape right = {0};
-    p.home = node->device;
-    if (check_matrix(&p, node, demands) != KILN_OK ||
-        (demands & KILN_WITH_RIGHT_SIDE && check_right_side(&p, a, b, &right) != KILN_OK))
-        return p;
-    kiln_device *device = choose_device(&p);
+    kiln_shape shape = {0};
+    kiln_device *device = check_right_side(p, a, b, &shape) == KILN_OK ? choose_device(p) : NULL;
     if (!device)
-        return p;
-    p.dtype = kiln_dtype_computed(p.dtype);
-    if (demands & KILN_WITH_RIGHT_SIDE) {
-        b = converted(&p, b, device);
-        b = p.b_is_vector ? kiln_expand_dims(b, 1) : b;
-        p.given_b = right.rank == 2 ? b : kiln_broadcast_to(b, right);
-        p.b = folded(&p);
-        if (!p.b)
-            return p;
+        return NULL;
+    b = converted(p, b, device);
+    b = p->b_is_vector ? kiln_expand_dims(b, 1) : b;
+    p->given_b = shape.rank == 2 ? b : kiln_broadcast_to(b, shape);
+    p->b = folded(p);
+    return p->b ? device : NULL;
+}
+
+/* Member by member: gcc would clear the whole with a string instruction, which is slow to start. */
+void kiln_problem_open(kiln_problem *p, const char *operation, const kiln_array *a, const kiln_array *b,
+                       unsigned demands)
+{
+    p->operation = operation;
+    p->scope = kiln_scope_open();
+    p->a = p->b = p->given_b = NULL;
+    p->b_is_vector = false;
+    const kiln_node *node = kiln_handle_peek(operation, a);
+    if (!node || check_matrix(p, node, demands) != KILN_OK) {
+        *p = (kiln_problem){.operation = operation, .scope = p->scope};
+        return;
     }
-    p.a = converted(&p, a, device);
-    return p;
+    kiln_device *device = demands & KILN_WITH_RIGHT_SIDE ? take_right_side(p, a, b) : choose_device(p);
+    if (device)
+        p->a = device == p->home && node->dtype == p->dtype ? a : converted(p, a, device);
 }
 
 kiln_status kiln_problem_close(kiln_problem *p, size_t count, const kiln_outcome *outcomes)
@@ -152,7 +159,7 @@ kiln_status kiln_problem_close(kiln_problem *p, size_t count, const kiln_outcome
         if (outcomes[i].place) {
             kiln_array *value = failed ? NULL : outcomes[i].value;
             *outcomes[i].place =
-                !value || kiln_device_of(value) == p->home ? value : kiln_to_device(value, p->home);
+                !value || value->node->device == p->home ? value : kiln_to_device(value, p->home);
             failed |= !*outcomes[i].place;
         }
     for (size_t i = 0; i < count; i++)
@@ -175,44 +182,41 @@ kiln_array *kiln_problem_identity(const kiln_problem *p, int64_t rows, int64_t c
     return kiln_where(kiln_equal(kiln_positions_along(ones, -2), kiln_positions_along(ones, -1)), ones, 0);
 }
 
-kiln_array *kiln_problem_identity_operand(const kiln_problem *p)
+kiln_array *kiln_problem_identity_operand(const kiln_problem *p, int64_t rows, int64_t columns,
+                                          kiln_layout layout)
 {
-    if (!p->a || !kiln_device_of(p->a)->info.host_memory)
-        return kiln_column_major(kiln_problem_identity(p, p->rows, p->rows));
-    kiln_array *result =
-        kiln_problem_allocate(p, p->dtype, kiln_shape_with(kiln_shape_with(p->batch, p->rows), p->rows));
-    char *elements = result ? kiln_host_elements(kiln_handle_peek(p->operation, result)) : NULL;
-    size_t size = kiln_dtype_size(p->dtype), side = (size_t)p->rows;
-    for (size_t column = 0; elements && column * side < (size_t)kiln_size(result); column++) {
-        memset(elements + column * side * size, 0, side * size);
-        memcpy(elements + (column * side + column % side) * size, kiln_blas_one(p->dtype), size);
+    if (!p->a || !kiln_problem_is_on_host(p))
+        return kiln_copy_of(kiln_problem_identity(p, rows, columns), layout);
+    kiln_array *result = kiln_blank_matrices(p->a, rows, columns, layout);
+    char *elements = kiln_host_elements(kiln_handle_value(result));
+    size_t size = kiln_dtype_size(p->dtype), step = (size_t)(layout == KILN_BY_ROWS ? columns : rows) + 1;
+    for (int64_t first = 0; elements && first < result->node->count; first += rows * columns) {
+        char *matrix = memset(elements + (size_t)first * size, 0, (size_t)(rows * columns) * size);
+        for (size_t i = 0; i < (size_t)kiln_lesser(rows, columns); i++)
+            memcpy(matrix + i * step * size, kiln_blas_one(p->dtype), size);
     }
     return result;
 }
 
-kiln_array *kiln_problem_allocate(const kiln_problem *p, kiln_dtype dtype, kiln_shape shape)
+kiln_array *kiln_problem_vectors(const kiln_problem *p, kiln_dtype dtype)
 {
-    if (!p->a || kiln_shape_check(p->operation, &shape, dtype) != KILN_OK)
-        return NULL;
-    return kiln_routine_operand(kiln_device_of(p->a), dtype, &shape);
+    return p->a ? kiln_handle_new(kiln_node_allocate_vectors(p->a->node, dtype, p->least)) : NULL;
 }
 
-/* False if it has more elements for each matrix than LAPACK can count. `rank` is how many axes those have. */
-static bool bind(const char *operation, kiln_factor_operand *operand, const kiln_array *array, int rank)
+/* `rank` is how many axes belong to one matrix. Keeps the greatest count of their elements. */
+KILN_INLINE kiln_factor_operand operand_of(const kiln_array *array, int rank, int64_t *most)
 {
     if (!array)
-        return true;
-    const kiln_node *node = kiln_handle_peek(operation, array);
-    int64_t count = 1;
-    for (int axis = node->shape.rank - rank; axis < node->shape.rank; axis++)
-        count *= node->shape.size[axis];
-    operand->memory = node->storage.buffer->memory;
-    operand->pitch = (size_t)count * kiln_dtypes[node->dtype].size;
-    if (count > INT32_MAX)
-        kiln_fail(KILN_ERROR_UNSUPPORTED,
-                  "%s: needs a matrix of %" PRId64 " elements, but LAPACK counts to 2^31 - 1", operation,
-                  count);
-    return count <= INT32_MAX;
+        return (kiln_factor_operand){0};
+    const kiln_node *node = array->node;
+    const int64_t *size = node->shape.size + node->shape.rank;
+    int64_t count = rank == 2   ? size[-1] * size[-2]
+                    : rank == 1 ? size[-1]
+                                : 1,
+            bytes = kiln_dtypes[node->dtype].size;
+    *most = kiln_larger(*most, count);
+    return (kiln_factor_operand){(char *)node->storage.buffer->memory + node->storage.offset * bytes,
+                                 (size_t)(count * bytes)};
 }
 
 static kiln_status submit(kiln_device *device, kiln_factor_job *job)
@@ -233,46 +237,95 @@ static kiln_status submit(kiln_device *device, kiln_factor_job *job)
     return status;
 }
 
-kiln_array *kiln_problem_run(const kiln_problem *p, kiln_factor_job job, kiln_factor_arrays arrays)
+static bool solves(const kiln_task *task)
 {
-    bool solves = job.routine == KILN_GETRS || job.routine == KILN_TRSM || job.routine == KILN_GELSD;
-    bool has_vectors = job.routine == KILN_GESVD && job.width > 0;
-    if (!arrays.a || (!arrays.values && job.routine != KILN_POTRF && job.routine != KILN_TRSM) ||
-        (!arrays.b && (solves || has_vectors)) || (!arrays.c && has_vectors))
-        return NULL;
-    if (kiln_size(arrays.a) == 0 || (solves && kiln_size(arrays.b) == 0))
-        return kiln_full_beside(p->a, 0, KILN_I32, p->batch);
-    kiln_array *info = kiln_problem_allocate(p, KILN_I32, p->batch);
-    if (!info || !bind(p->operation, &job.a, arrays.a, 2) || !bind(p->operation, &job.b, arrays.b, 2) ||
-        !bind(p->operation, &job.c, arrays.c, 2) || !bind(p->operation, &job.values, arrays.values, 1) ||
-        !bind(p->operation, &job.info, info, 0))
-        return NULL;
-    job.dtype = p->dtype;
-    job.batches = kiln_shape_count(&p->batch);
-    job.rows = (int)kiln_length(arrays.a, -1);
-    job.columns = (int)kiln_length(arrays.a, -2);
-    if (solves)
-        job.width = (int)kiln_length(arrays.b, -2);
-    return submit(kiln_device_of(p->a), &job) == KILN_OK ? info : NULL;
+    return task->routine == KILN_GETRS || task->routine == KILN_TRSM || task->routine >= KILN_GELSD;
 }
 
-bool kiln_problem_succeeded(const kiln_problem *p, const kiln_array *info, const char *before,
-                            const char *after)
+static bool has_its_arrays(const kiln_task *task)
 {
-    const int32_t *at_hand = kiln_host_elements(kiln_handle_peek(p->operation, info));
-    int32_t *fetched = info && !at_hand ? kiln_download(info) : NULL;
-    const int32_t *codes = at_hand ? at_hand : fetched;
-    if (!codes)
+    bool has_vectors = task->routine == KILN_GESVD && task->width > 0;
+    bool has_values = task->routine != KILN_POTRF && task->routine != KILN_TRSM;
+    return task->a && (task->values || !has_values) && (task->b || !(solves(task) || has_vectors)) &&
+           (task->c || !has_vectors);
+}
+
+/* `codes` is NULL for a lone matrix on the host, whose code goes to `*code`. */
+static kiln_status run_task(const kiln_problem *p, const kiln_task *task, const kiln_array *codes,
+                            int32_t *code)
+{
+    const kiln_node *a = task->a->node;
+    const kiln_shape *right = solves(task) ? &task->b->node->shape : NULL;
+    int64_t most = 0;
+    kiln_factor_job job = {.routine = task->routine,
+                           .dtype = p->dtype,
+                           .batches = codes ? codes->node->count : 1,
+                           .rows = (int)a->shape.size[a->shape.rank - 2],
+                           .columns = (int)a->shape.size[a->shape.rank - 1],
+                           .width = right ? (int)right->size[right->rank - 1] : task->width,
+                           .upper = task->upper,
+                           .unit = task->unit,
+                           .adjoint = task->adjoint,
+                           .a_by_rows = task->a_by_rows,
+                           .b_by_rows = task->b_by_rows,
+                           .a = operand_of(task->a, 2, &most),
+                           .b = operand_of(task->b, 2, &most),
+                           .c = operand_of(task->c, 2, &most),
+                           .values = operand_of(task->values, 1, &most),
+                           .info = codes ? operand_of(codes, 0, &most) : (kiln_factor_operand){code, 0},
+                           .scratch = NULL,
+                           .cutoff = task->cutoff};
+    if (most > INT32_MAX)
+        return kiln_fail(KILN_ERROR_UNSUPPORTED,
+                         "%s: needs a matrix of %" PRId64 " elements, but LAPACK counts to 2^31 - 1",
+                         p->operation, most);
+    return submit(a->device, &job);
+}
+
+static bool complain(const kiln_problem *p, int64_t matrix, int32_t code, const kiln_complaint *complaint)
+{
+    char which[64] = "the matrix";
+    if (p->batch.rank > 0)
+        snprintf(which, sizeof which, "matrix %" PRId64 " of the batch", matrix);
+    kiln_fail(KILN_ERROR_NUMERIC, "%s: %s %s%d%s", p->operation, which, complaint->before, code,
+              complaint->after);
+    return false;
+}
+
+bool kiln_problem_run(const kiln_problem *p, const kiln_task *task)
+{
+    if (!has_its_arrays(task))
         return false;
-    int64_t count = kiln_size(info), first = 0;
-    while (first < count && codes[first] == 0)
+    const kiln_node *a = task->a->node;
+    if (a->count == 0 || (solves(task) && task->b->node->count == 0))
+        return !task->codes || (*task->codes = kiln_full_beside(p->a, 0, KILN_I32, p->batch)) != NULL;
+    int32_t code = 0;
+    kiln_array *codes = NULL;
+    bool lone = !task->codes && a->device->info.host_memory && kiln_shape_count(&p->batch) == 1;
+    if ((!lone && !(codes = kiln_handle_new(kiln_node_allocate(a->device, KILN_I32, &p->batch)))) ||
+        run_task(p, task, codes, &code) != KILN_OK)
+        return false;
+    if (lone)
+        return code == 0 || !task->complaint || complain(p, 0, code, task->complaint);
+    bool succeeded = !task->complaint || kiln_problem_succeeded(p, codes, task->complaint);
+    if (task->codes)
+        *task->codes = codes;
+    else
+        kiln_release(codes);
+    return succeeded;
+}
+
+bool kiln_problem_succeeded(const kiln_problem *p, const kiln_array *codes, const kiln_complaint *complaint)
+{
+    const int32_t *at_hand = kiln_host_elements(kiln_handle_peek(p->operation, codes));
+    int32_t *fetched = codes && !at_hand ? kiln_download(codes) : NULL;
+    const int32_t *found = at_hand ? at_hand : fetched;
+    if (!found)
+        return false;
+    int64_t count = kiln_size(codes), first = 0;
+    while (first < count && found[first] == 0)
         first++;
-    if (first < count) {
-        char which[64] = "the matrix";
-        if (kiln_rank(info) > 0)
-            snprintf(which, sizeof which, "matrix %" PRId64 " of the batch", first);
-        kiln_fail(KILN_ERROR_NUMERIC, "%s: %s %s%d%s", p->operation, which, before, codes[first], after);
-    }
+    bool succeeded = first == count || complain(p, first, found[first], complaint);
     free(fetched);
-    return first == count;
+    return succeeded;
 }

@@ -24,8 +24,17 @@ typedef struct kiln_problem {
 } kiln_problem;
 
 /* Opens a scope and checks the operands. Whatever comes of it, end with one of the two functions below. */
-kiln_problem kiln_problem_open(const char *operation, const kiln_array *a, const kiln_array *b,
-                               unsigned demands);
+void kiln_problem_open(kiln_problem *p, const char *operation, const kiln_array *a, const kiln_array *b,
+                       unsigned demands);
+
+/* Whether the device's library is installed and works; if not, that is the error of `operation`. */
+kiln_status kiln_factor_library(const char *operation, kiln_device *device);
+
+/* Of a problem that is open. */
+static inline bool kiln_problem_is_on_host(const kiln_problem *p)
+{
+    return p->a->node->device->info.host_memory;
+}
 
 /* A result, and where it goes; a NULL place means that it is not wanted. */
 typedef struct kiln_outcome {
@@ -45,35 +54,48 @@ kiln_array *kiln_problem_return_solution(kiln_problem *p, kiln_array *x);
 /* Identity matrices of the problem's batch and type. */
 kiln_array *kiln_problem_identity(const kiln_problem *p, int64_t rows, int64_t columns);
 
-/* The same, square, for a routine to overwrite. */
-kiln_array *kiln_problem_identity_operand(const kiln_problem *p);
+/* The same for a routine to overwrite. */
+kiln_array *kiln_problem_identity_operand(const kiln_problem *p, int64_t rows, int64_t columns,
+                                          kiln_layout layout);
 
-/* An uninitialised array for a routine to fill. */
-kiln_array *kiln_problem_allocate(const kiln_problem *p, kiln_dtype dtype, kiln_shape shape);
+/* Uninitialised vectors of the problem's least side, one for each matrix. */
+kiln_array *kiln_problem_vectors(const kiln_problem *p, kiln_dtype dtype);
 
-/* The arrays of kernel/factor.h, from kiln_column_major or the function above. Those that the routine lacks
- * stay NULL. */
-typedef struct kiln_factor_arrays {
+/* The words round LAPACK's code in "<operation>: the matrix <before><code><after>". */
+typedef struct kiln_complaint {
+    const char *before, *after;
+} kiln_complaint;
+
+/* A job of kernel/factor.h, which takes its type, its sizes and its memory from arrays that lie as it says.
+ * Those that the routine lacks stay NULL. */
+typedef struct kiln_task {
+    kiln_factor_routine routine;
+    int width; /* unless it is that of `b` */
+    bool upper, unit, adjoint, a_by_rows, b_by_rows;
+    double cutoff;
     const kiln_array *a, *b, *c, *values;
-} kiln_factor_arrays;
+    const kiln_complaint *complaint; /* if set, a code that is not zero is KILN_ERROR_NUMERIC */
+    kiln_array **codes;              /* if set, it receives LAPACK's `info`, an i32 for each matrix */
+} kiln_task;
 
-/* Runs the routine, taking the job's type, sizes and memory from the arrays. Returns LAPACK's `info` for each
- * matrix; NULL if an array that the routine needs is. */
-kiln_array *kiln_problem_run(const kiln_problem *p, kiln_factor_job job, kiln_factor_arrays arrays);
+/* False on failure, and if an array that the routine needs is NULL. */
+bool kiln_problem_run(const kiln_problem *p, const kiln_task *task);
 
-/* Waits for `info`, an i32 for each matrix, and fails with KILN_ERROR_NUMERIC at the first that is not zero:
- * "<operation>: the matrix <before><info><after>". */
-bool kiln_problem_succeeded(const kiln_problem *p, const kiln_array *info, const char *before,
-                            const char *after);
+/* Waits for an i32 for each matrix, and complains of the first that is not zero. */
+bool kiln_problem_succeeded(const kiln_problem *p, const kiln_array *codes, const kiln_complaint *complaint);
 
-/* factorise.c: packed LU factors, column-major, with their pivots from 1 and their `info`. */
+/* factorise.c: packed LU factors, by columns, with their pivots from 1. A zero pivot fails only if there is a
+ * complaint. */
 typedef struct kiln_lu_parts {
-    kiln_array *packed, *pivots, *info;
+    kiln_array *packed, *pivots;
 } kiln_lu_parts;
-kiln_lu_parts kiln_problem_lu(const kiln_problem *p);
+kiln_lu_parts kiln_problem_lu(const kiln_problem *p, const kiln_complaint *complaint);
 
-/* factorise.c: packed QR factors, column-major. */
+/* factorise.c: packed QR factors, by columns. */
 kiln_array *kiln_problem_qr(const kiln_problem *p, kiln_array **tau);
+
+/* factorise.c: makes such factors, of matrices that are not wide, their q. */
+bool kiln_problem_make_basis(const kiln_problem *p, const kiln_array *packed, const kiln_array *tau);
 
 /* factorise.c: whether `pivots` are integers below `rows`, and no more than that many for each matrix. */
 bool kiln_pivots_fit(const char *operation, const kiln_array *pivots, int64_t rows);
@@ -84,9 +106,9 @@ typedef struct kiln_svd_parts {
 } kiln_svd_parts;
 kiln_svd_parts kiln_problem_svd(const kiln_problem *p, bool vectors, kiln_basis basis);
 
-/* spectrum.c: they fail with KILN_ERROR_NUMERIC, and pass NULL on. */
+/* spectrum.c: it fails with KILN_ERROR_NUMERIC, and passes NULL on. */
 bool kiln_problem_is_finite(const kiln_problem *p, const kiln_array *matrices);
-bool kiln_problem_converged(const kiln_problem *p, const kiln_array *info);
+extern const kiln_complaint kiln_unconverged;
 
 /* spectrum.c: replaces the default cutoff by its value. False for NaN, or if the problem is not open. */
 bool kiln_problem_settle_cutoff(const kiln_problem *p, double *cutoff);
