@@ -10,7 +10,7 @@
 #include <kiln/types.h>
 
 /* Changes with any change to this file. The core compares it before it reads another field. */
-#define KILN_PLUGIN_INTERFACE 3
+#define KILN_PLUGIN_INTERFACE 4
 
 typedef enum kiln_dialect { KILN_DIALECT_OPENCL, KILN_DIALECT_CUDA, KILN_DIALECT_HOST } kiln_dialect;
 typedef enum kiln_schedule { KILN_SCHEDULE_CPU, KILN_SCHEDULE_GPU } kiln_schedule;
@@ -95,6 +95,7 @@ struct kiln_factor_job;
 struct kiln_fft_form;
 struct kiln_fft_job;
 struct kiln_fft_library;
+struct kiln_filter_job;
 struct kiln_gemm_job;
 struct kiln_kernel;
 struct kiln_layer_job;
@@ -185,8 +186,9 @@ typedef struct kiln_plugin {
     kiln_status (*factor_scratch)(void *device, const struct kiln_factor_job *job, size_t *bytes);
 
     /* Optional, for a device with host memory: the jobs of lib/kernel/products.h. Without them the core
-     * composes these from copies and matrix products. */
+     * composes these from its kernels and matrix products. */
     kiln_status (*covariance)(void *device, const struct kiln_covariance_job *job);
+    kiln_status (*filter)(void *device, const struct kiln_filter_job *job);
     kiln_status (*layer)(void *device, const struct kiln_layer_job *job);
 
     /* Optional, with host memory: a product (lib/kernel/gemm.h) and a copy (lib/kernel/factor.h) of small

@@ -52,9 +52,46 @@ static kiln_status try_together(size_t count, kiln_node *const *nodes, const kil
     return status;
 }
 
+kiln_node *kiln_with_shortcut(kiln_node *node, kiln_shortcut *take, kiln_node *a, kiln_node *b,
+                              const int64_t *words)
+{
+    if (!node)
+        return NULL;
+    kiln_node *inputs[] = {node, kiln_node_retain(a), kiln_node_retain(b)};
+    node = kiln_node_derive(KILN_NODE_RESHAPE, node->dtype, &node->shape, b ? 3 : 2, inputs);
+    if (node) {
+        node->shortcut.take = take;
+        memcpy(node->shortcut.words, words, sizeof node->shortcut.words);
+    }
+    return node;
+}
+
+static kiln_status take_shortcut(kiln_node *node)
+{
+    kiln_node_lock(node);
+    kiln_node *a = node->inputs > 1 ? kiln_node_retain(node->in[1]) : NULL;
+    kiln_node *b = node->inputs > 2 ? kiln_node_retain(node->in[2]) : NULL;
+    kiln_node_unlock(node);
+    if (!a)
+        return KILN_OK;
+    kiln_node *made = node->shortcut.take(node, a, b);
+    kiln_node_release(a);
+    kiln_node_release(b);
+    if (!made)
+        return kiln_failure_code();
+    kiln_thread_counters.evaluations++;
+    kiln_thread_counters.bytes_stored += (uint64_t)node->count * kiln_dtypes[node->dtype].size;
+    kiln_node_settle(node, kiln_buffer_retain(made->storage.buffer), 0, KILN_ORDER_ROWS);
+    kiln_node_release(made);
+    return KILN_OK;
+}
+
 kiln_status kiln_evaluate(size_t count, kiln_node *const *nodes, const kiln_evaluation *how)
 {
     kiln_status status = KILN_OK;
+    for (size_t i = 0; i < count && status == KILN_OK; i++)
+        if (nodes[i]->kind == KILN_NODE_RESHAPE && nodes[i]->shortcut.take && !how->target)
+            status = take_shortcut(nodes[i]);
     size_t most = count;
     while (count > 0 && status == KILN_OK) {
         size_t batch = 0;

@@ -24,6 +24,12 @@ kiln_status kiln_eval_nodes(size_t count, kiln_node *const *nodes);
 /* The same, but those that were lazy become row-major. The rest keep their strides. */
 kiln_status kiln_eval_in_rows(size_t count, kiln_node *const *nodes);
 
+/* A lazy node of the same value as `node`, which it consumes. Its readers fuse with that graph, but if it is
+ * evaluated for its own sake, `take` makes it. `a` and `b` are borrowed, `b` may be NULL, and the three
+ * `words` are kept in the node. */
+kiln_node *kiln_with_shortcut(kiln_node *node, kiln_shortcut *take, kiln_node *a, kiln_node *b,
+                              const int64_t *words);
+
 /* A stored node of the same value for which kiln_node_is_contiguous holds. Consumes `node`; passes NULL on.
  */
 kiln_node *kiln_eval_contiguous(kiln_node *node);

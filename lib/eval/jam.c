@@ -13,6 +13,7 @@ enum {
     LEAST_WORK = 1 << 18,
     MOST_STEPS = 1024,      /* the compiler's time grows faster than the kernel */
     MOST_ACCUMULATORS = 16, /* half the registers; tiles of columns take stack, and get half as many */
+    MOST_WAITING = 12,      /* loads that leave a few of 16 registers for the work */
     FOLD_LATENCY = 4,       /* cycles from one term of a sum to the next */
     NEIGHBOURHOOD = 8       /* accesses this close go through one pointer */
 };
@@ -61,24 +62,26 @@ static bool may_jam(const kiln_sketch *sketch, int rows)
     return possible;
 }
 
-/* The steps of each row in turn. Those that an earlier row has made are shared. */
-static bool repeat_rows(kiln_draft *rows, const kiln_draft *draft, int axis, int count)
+/* The steps of each row in turn, or if `abreast`, each step for all rows. Those that were made before are
+ * shared.
+ */
+static bool repeat_rows(kiln_draft *rows, const kiln_draft *draft, int axis, int count, bool abreast)
 {
-    int *copies = kiln_draft_no_copies(draft);
+    int *copies = calloc((size_t)count * (size_t)draft->count, sizeof *copies);
     bool ready = kiln_draft_open(rows, draft) && copies;
     /* The last part of a split is shorter, and stays behind. */
     bool parts = draft->last_part && axis == draft->part_axis;
     rows->extent[axis] = (draft->extent[axis] - parts) / count;
     rows->last_part = parts ? 0 : draft->last_part;
-    for (int row = 0; ready && row < count; row++)
-        for (int s = 0; s < draft->count; s++) {
-            kiln_draft_step step = draft->steps[s];
-            step.offset += step.stride[axis] * row;
-            step.stride[axis] *= rows->extent[axis] > 1 ? count : 0;
-            for (int i = 0; i < step.inputs; i++)
-                step.in[i] = copies[step.in[i]];
-            copies[s] = kiln_draft_add(rows, step);
-        }
+    for (int n = 0; ready && n < count * draft->count; n++) {
+        int row = abreast ? n % count : n / draft->count, s = abreast ? n / count : n % draft->count;
+        kiln_draft_step step = draft->steps[s];
+        step.offset += step.stride[axis] * row;
+        step.stride[axis] *= rows->extent[axis] > 1 ? count : 0;
+        for (int i = 0; i < step.inputs; i++)
+            step.in[i] = copies[step.in[i] * count + row];
+        copies[s * count + row] = kiln_draft_add(rows, step);
+    }
     free(copies);
     return ready && !rows->failed;
 }
@@ -112,6 +115,53 @@ static bool interleave(kiln_draft *jammed, const kiln_draft *rows, int lane_axis
     return ready && !jammed->failed;
 }
 
+/* The most loads along the lanes that wait at once for their last reader. */
+static int most_waiting(const kiln_draft *draft, int lane_axis)
+{
+    bool read[MOST_STEPS] = {0};
+    int waiting = 0, most = 0;
+    for (int s = draft->count - 1; s >= 0; s--) {
+        waiting -= read[s];
+        for (int i = 0; i < draft->steps[s].inputs; i++) {
+            int in = draft->steps[s].in[i];
+            if (draft->steps[in].kind == KILN_STEP_LOAD && draft->steps[in].stride[lane_axis] && !read[in]) {
+                read[in] = true;
+                waiting++;
+            }
+        }
+        most = waiting > most ? waiting : most;
+    }
+    return most;
+}
+
+static bool jam(kiln_draft *jammed, const kiln_sketch *sketch, int axis, int count, bool abreast)
+{
+    kiln_draft rows;
+    bool ready = repeat_rows(&rows, &sketch->draft, axis, count, abreast) &&
+                 interleave(jammed, &rows, kiln_kernel_lane_axis(&sketch->form));
+    kiln_draft_close(&rows);
+    return ready;
+}
+
+/* A filter that goes down its columns would hold every tap of one row's window for the next row. */
+static bool jam_in_best_order(kiln_draft *jammed, const kiln_sketch *sketch, int axis, int count)
+{
+    if (!jam(jammed, sketch, axis, count, false))
+        return false;
+    int lane_axis = kiln_kernel_lane_axis(&sketch->form), waiting = most_waiting(jammed, lane_axis);
+    if (waiting <= MOST_WAITING)
+        return true;
+    kiln_draft abreast = {0};
+    bool ready = jam(&abreast, sketch, axis, count, true);
+    if (ready && most_waiting(&abreast, lane_axis) <= waiting * 3 / 4) {
+        kiln_draft_close(jammed);
+        *jammed = abreast;
+    } else {
+        kiln_draft_close(&abreast);
+    }
+    return ready;
+}
+
 /* Registers would not hold a pointer for every tap, so neighbours differ by literals instead. */
 static void share_pointers(kiln_draft *draft)
 {
@@ -139,11 +189,7 @@ int kiln_jam_rows(kiln_sketch *sketch, kiln_sketch *jammed)
                        (double)kiln_draft_points(draft, ~0U) * draft->count < LEAST_WORK)) ||
         !may_jam(sketch, count))
         return 0;
-    kiln_draft rows;
-    bool ready = repeat_rows(&rows, draft, axis, count) &&
-                 interleave(&jammed->draft, &rows, kiln_kernel_lane_axis(&sketch->form));
-    kiln_draft_close(&rows);
-    if (!ready || !kiln_find_levels(jammed))
+    if (!jam_in_best_order(&jammed->draft, sketch, axis, count) || !kiln_find_levels(jammed))
         return -1;
     if (!channels && !are_serial(sketch) &&
         kiln_innermost_cycles(jammed) > MOST_SHARE * ROWS * kiln_innermost_cycles(sketch))

@@ -103,7 +103,7 @@ KILN_INLINE int look(bool solo, kiln_node *node, kiln_node **waiting)
         kiln_spin_lock_as(solo, &node->busy);
         bool lazy = solo || (!kiln_node_is_stored(node) &&
                              !atomic_load_explicit(&node->writing, memory_order_acquire));
-        int inputs = lazy ? node->inputs : 0;
+        int inputs = !lazy ? 0 : node->kind == KILN_NODE_RESHAPE ? 1 : node->inputs;
         for (int i = 0; i < inputs; i++) {
             waiting[i] = node->in[i];
             kiln_count_add_as(solo, &waiting[i]->references, 1);

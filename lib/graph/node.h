@@ -86,6 +86,10 @@ typedef struct kiln_node kiln_node;
 typedef kiln_status kiln_writer(kiln_node *target, kiln_node *value, kiln_node *index,
                                 const kiln_view *region);
 
+/* A faster way to the same bits as the graph of `node`, from one or two stored operands, which it borrows.
+ * Returns a stored row-major node. */
+typedef kiln_node *kiln_shortcut(const kiln_node *node, const kiln_node *a, const kiln_node *b);
+
 struct kiln_node {
     atomic_uint references;
     atomic_bool stored;     /* once set, `storage` is valid and never changes */
@@ -114,6 +118,10 @@ struct kiln_node {
         struct {
             int64_t first, length;
         } inside;
+        struct {
+            kiln_shortcut *take;
+            int64_t words[3];
+        } shortcut; /* of a RESHAPE, whose further inputs are its operands */
         struct {
             kiln_view view; /* VIEW, and the region of a WRITE */
             kiln_writer *writer;

@@ -1,6 +1,6 @@
-/* The work that a plugin's optional `covariance` and `layer` slots take: sums of products whose operands a
- * matrix library could only read from copies. As in jobs.h, these hold plain pointers, nothing is empty, and
- * the bits of a result must not depend on the number of threads. Types are f32 or f64. */
+/* The work that a plugin's optional `covariance`, `filter` and `layer` slots take: sums of products whose
+ * operands a matrix library could only read from copies. As in jobs.h, these hold plain pointers, nothing is
+ * empty, and the bits of a result must not depend on the number of threads. Types are f32 or f64. */
 #ifndef KILN_KERNEL_PRODUCTS_H
 #define KILN_KERNEL_PRODUCTS_H
 
@@ -23,6 +23,27 @@ typedef struct kiln_covariance_job {
     double scale; /* of the sums, otherwise */
     void *result; /* row-major */
 } kiln_covariance_job;
+
+enum { KILN_FILTER_MOST_TAPS = 64, KILN_FILTER_LEAST_ROWS = 5, KILN_FILTER_BAND = 5 };
+
+/* Tap t of result i is element i + t - lead. */
+typedef struct kiln_filter_axis {
+    int64_t length, taps, count, lead;
+    const int64_t *before, *after; /* the elements that stand outside, from each end on; -1 is a zero */
+} kiln_filter_axis;
+
+/* Correlates images with one filter. The taps are added in bands of KILN_FILTER_BAND rows, and in each band a
+ * column at a time; with vectors of over 16 bytes, each is rounded once. Without weights it finds the median
+ * of 3 x 3 or 5 x 5 taps, or NaN if one is, and the type may also be u8, i16 or u16. */
+typedef struct kiln_filter_job {
+    kiln_dtype dtype;
+    int64_t images, image_stride;
+    kiln_filter_axis axis[2]; /* there are at least KILN_FILTER_LEAST_ROWS results down */
+    kiln_plane input;         /* its rows are contiguous */
+    kiln_plane weights;
+    kiln_plane across; /* if this is there, `weights` is a column, and this the row of a second pass */
+    void *result;      /* row-major */
+} kiln_filter_job;
 
 /* A layer always has three axes of space. One window spans at most so many elements of a channel. */
 enum { KILN_LAYER_RANK = 3, KILN_LAYER_MOST_SPAN = 1 << 15 };

@@ -22,7 +22,7 @@ plugins_kiln_cpu_la_SOURCES = \
 plugins_kiln_cpu_la_SOURCES += plugins/cpu/barriers.h plugins/cpu/scan.c plugins/cpu/scatter.c \
 	plugins/cpu/sort.c plugins/cpu/sort_counting.c plugins/cpu/sort_together.c
 plugins_kiln_cpu_la_SOURCES += plugins/cpu/products.h plugins/cpu/covariance.c plugins/cpu/layer.c \
-	plugins/cpu/layer_plan.c plugins/cpu/layer_plan.h
+	plugins/cpu/filter.c plugins/cpu/layer_plan.c plugins/cpu/layer_plan.h
 plugins_kiln_cpu_la_CPPFLAGS = $(driver_plugin_cppflags)
 plugins_kiln_cpu_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) $(FFI_CFLAGS) $(MVEC_CFLAGS)
 plugins_kiln_cpu_la_LDFLAGS = $(plugin_ldflags) -export-symbols-regex '^kiln_plugin_entry$$'
@@ -36,7 +36,8 @@ cpu_level_sources += plugins/cpu/vectors.h plugins/cpu/typed_scans.h plugins/cpu
 	plugins/cpu/typed_quicksort.h plugins/cpu/typed_ranks.h
 cpu_level_sources += plugins/cpu/maths_loops.c plugins/cpu/typed_maths.h plugins/cpu/kernel_words.h \
 	plugins/cpu/chain.h plugins/cpu/chain_loops.c plugins/cpu/typed_chain.h \
-	plugins/cpu/move_loops.c plugins/cpu/typed_moves.h plugins/cpu/product_loops.c plugins/cpu/typed_products.h
+	plugins/cpu/move_loops.c plugins/cpu/typed_moves.h plugins/cpu/product_loops.c plugins/cpu/typed_products.h \
+	plugins/cpu/filter.h plugins/cpu/filter_loops.c plugins/cpu/typed_filters.h plugins/cpu/typed_medians.h
 cpu_level_cflags = $(AM_CFLAGS) $(MVEC_CFLAGS) -fopenmp-simd -fno-math-errno -fno-trapping-math -fwrapv \
 	-fno-strict-aliasing
 noinst_LTLIBRARIES += $(cpu_levels)

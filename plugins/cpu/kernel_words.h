@@ -33,6 +33,13 @@
 #define LANES CAT(LANES_, WIDTH)
 #define NATIVE_LANES LANES
 
+/* The body of a function that gives a * b + c, rounded once where that costs nothing. */
+#if defined __FMA__ || defined __aarch64__
+#define MULTIPLY_ADD EXACT_3(fma)
+#else
+#define MULTIPLY_ADD return a * b + c;
+#endif
+
 #define DECLARE_TYPES DECLARE(i8) DECLARE(u8) DECLARE(ST) DECLARE(UT) DECLARE(T)
 
 #endif

@@ -242,5 +242,6 @@ const kiln_loops JOIN(kiln_loops_, KILN_VECTOR_BYTES) = {
     .chain = JOIN(kiln_chain_loops_, KILN_VECTOR_BYTES),
     .maths = JOIN(kiln_maths_loops_, KILN_VECTOR_BYTES),
     .products = JOIN(kiln_product_loops_, KILN_VECTOR_BYTES),
+    .filters = JOIN(kiln_filter_loops_, KILN_VECTOR_BYTES),
     .sort = JOIN(kiln_sort_loops_, KILN_VECTOR_BYTES),
 };

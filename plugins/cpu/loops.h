@@ -6,6 +6,7 @@
 
 #include "barriers.h"
 #include "chain.h"
+#include "filter.h"
 #include "products.h"
 
 /* An operation or a conversion. Operands that it does not have must repeat `a`. */
@@ -64,6 +65,7 @@ typedef struct kiln_loops {
     kiln_apply_loop *const *const *maths; /* the inexact library functions, by type and operation */
     const kiln_chain_loops *const *chain; /* by type */
     const kiln_product_loops *const *products;
+    const kiln_filter_loops *const *filters; /* by type */
 } kiln_loops;
 
 /* By the bytes in a vector. The wider two exist on x86-64. */

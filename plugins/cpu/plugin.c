@@ -1,5 +1,6 @@
 /* The CPU plugin's table of slots. */
 #include "barriers.h"
+#include "filter.h"
 #include "products.h"
 
 kiln_cpu_state kiln_cpu;
@@ -59,6 +60,7 @@ const kiln_plugin *kiln_plugin_entry(void)
         .factor = kiln_cpu_factor,
         .factor_scratch = kiln_cpu_factor_scratch,
         .covariance = kiln_cpu_covariance,
+        .filter = kiln_cpu_filter,
         .layer = kiln_cpu_layer,
     };
     return &plugin;

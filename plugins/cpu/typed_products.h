@@ -5,12 +5,7 @@ DECLARE_TYPES
 
 #include "../../kernels/cl/vector.cl"
 
-#if defined __FMA__ || defined __aarch64__
-INLINE V FN(multiply_add)(V a, V b, V c) { EXACT_3(fma) }
-#else
-INLINE V FN(multiply_add)(V a, V b, V c) { return a * b + c; }
-#endif
-/* clang-format on */
+INLINE V FN(multiply_add)(V a, V b, V c) { MULTIPLY_ADD } /* clang-format on */
 
 INLINE void FN(tile)(const kiln_block *block, i64 row, i64 vector, const i32 rows, const i32 vectors)
 {

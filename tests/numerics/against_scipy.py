@@ -167,7 +167,7 @@ class Signal(Case):
                 )
                 self.near(call("convolve_with", x, w, ConvolveOptions(mode, 1)), wanted, dtype)
 
-    def test_separable_filters_padded_once_and_in_pieces(self):
+    def test_separable_filters(self):
         down, across = draw("f8", 6), draw("f8", 9)
         for shape, edges in (
             ((2, 30, 41), range(5)),

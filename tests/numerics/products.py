@@ -1,4 +1,4 @@
-"""The CPU plugin's layers and covariance matrices, at each width of vectors and on any number of threads."""
+"""The CPU plugin's layers, filters and covariance matrices, at each width of vectors and count of threads."""
 
 import hashlib
 import itertools
@@ -6,9 +6,12 @@ import os
 import subprocess
 import sys
 import unittest
+from pathlib import Path
 
 import numpy as np
-from against_scipy import Case, LayerOptions, call, draw, kiln, random, wide
+from against_scipy import EDGES, Case, ConvolveOptions, LayerOptions, call, draw, kiln, random, wide
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage, signal
 
 # The input's shape, the filters, and the taps, stride, padding and dilation along each axis.
 LAYERS = (
@@ -25,6 +28,22 @@ LAYERS = (
     ((1, 20, 6, 5, 4), 48, (3, 3, 3), (1, 1, 1), (1, 1, 1), (1, 1, 1)),
     ((2, 30, 8, 8), 64, (3, 3), (1 << 30, 1), (9, 1), (1, 1)),
 )
+
+# The images' shape, and the filter's.
+FILTERS = (
+    ((5, 8), (2, 3)),
+    ((3, 2, 13, 11), (9, 7)),
+    ((30, 30), (3, 3)),
+    ((1, 9), (6, 1)),
+    ((7, 2), (4, 12)),
+    ((2, 1, 67, 35), (11, 2)),
+    ((70, 90), (64, 1)),
+    ((9, 4500), (1, 64)),
+    ((211, 170), (5, 5)),
+    ((2, 140, 133), (7, 6)),
+    ((57, 2391), (13, 4)),
+)
+NUMPY_EDGES = ("constant", "edge", "wrap", "symmetric", "reflect")
 
 
 def whole(dtype, *shape):
@@ -61,9 +80,29 @@ def layer_and_gradients(x, w, g, options, way):
     yield kiln.numpy(kiln.conv_layer_weight_gradient(c, a, w.shape, options))
 
 
+def convolved(x, w, mode, edge):
+    """NumPy's padding, cut to the windows of the mode, and SciPy's direct sums."""
+    padded = np.pad(x, [(0, 0)] * (x.ndim - 2) + [(m - 1, m - 1) for m in w.shape], NUMPY_EDGES[edge])
+    full = signal.convolve(padded, w.reshape((1,) * (x.ndim - 2) + w.shape), "valid", "direct")
+    parts = [
+        (slice(None), slice((m - 1) // 2, (m - 1) // 2 + n), slice(m // 2, m // 2 + n), slice(m - 1, n))[mode]
+        for n, m in zip(x.shape[-2:], w.shape, strict=True)
+    ]
+    return full[(..., *parts)]
+
+
+def image_laid_out(values, way):
+    """Also as part of a larger array, and as a lazy one."""
+    if way == 3:
+        inner = (slice(None), *[slice(1, -1)] * (values.ndim - 1))
+        return kiln.slice(kiln.array(np.pad(values, [(0, 0)] + [(1, 1)] * (values.ndim - 1), "edge")), inner)
+    return kiln.negative(kiln.array(-values)) if way == 4 else laid_out(values, way)
+
+
 def digest():
     x, w, g = draw("f4", 4, 40, 30, 30), draw("f4", 50, 40, 3, 3), draw("f4", 4, 50, 28, 28)
     results = [*layer_and_gradients(x, w, g, LayerOptions(), 0), call("corrcoef", draw("f4", 500, 700))]
+    results.append(call("convolve", draw("f4", 301, 299), draw("f4", 8, 9), 1))
     return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
 
 
@@ -80,6 +119,53 @@ class Values(Case):
                 ):
                     with self.subTest(name, layer=number, turn=turn):
                         self.assertTrue(mine.dtype == dtype and np.array_equal(mine, wanted.astype(dtype)))
+
+    def test_filters(self):
+        for number, ((shape, taps), edge) in enumerate(itertools.product(FILTERS, range(5))):
+            dtype, turn = ("f4", "f8")[number % 2], number // 5 + edge
+            mode = turn % (4 if all(np.less_equal(taps, shape[-2:])) else 3)
+            x, w = whole(dtype, *shape), whole(dtype, *taps)
+            down, across = w[:, 0].copy(), w[0]
+            options = ConvolveOptions(mode, 0, edge)
+            image = image_laid_out(x, (0, 3, 0, 1, 3, 2, 4)[number % 7])
+            with self.subTest(shape=shape, taps=taps, edge=edge):
+                found = kiln.numpy(kiln.convolve_with(image, laid_out(w, turn % 3), options))
+                np.testing.assert_array_equal(found, convolved(x, w, mode, edge), strict=True)
+                filters = [kiln.array(down), kiln.array(across)]
+                found = kiln.numpy(kiln.convolve_separable(image, 2, filters, options))
+                np.testing.assert_array_equal(
+                    found, convolved(x, np.outer(down, across), mode, edge), strict=True
+                )
+
+    def test_a_filter_has_the_same_bits_alone_and_fused(self):
+        for dtype, taps in itertools.product(("f4", "f8"), ((2, 2), (3, 3), (5, 5), (7, 7), (12, 4))):
+            x, w = draw(dtype, 190, 203), kiln.array(draw(dtype, *taps))
+            x[50, 60], x[100:120] = np.inf, -0.0
+            alone, fused = (kiln.convolve(kiln.array(x), w, 1) for _ in range(2))
+            before = kiln.get_counters().launches
+            alone = kiln.numpy(alone)
+            if (
+                os.environ.get("KILN_CPU_VECTOR_BYTES") == "32"
+                and "avx2" in Path("/proc/cpuinfo").read_text()
+            ):
+                self.assertEqual(kiln.get_counters().launches, before)
+            self.assertEqual(alone.tobytes(), (-kiln.numpy(kiln.negative(fused))).tobytes())
+
+    def test_medians(self):
+        shapes = ((5, 8), (2, 3, 11, 31), (64, 64), (23, 9001), (301, 131))
+        forms = itertools.product(shapes, ("u1", "i2", "u2", "f4", "f8", "f2"), (3, 5))
+        for number, (shape, dtype, side) in enumerate(forms):
+            x, edge = random.integers(-30000, 30000, shape).astype(dtype), number % 5
+            window = (1,) * (x.ndim - 2) + (side, side)
+            wanted = ndimage.median_filter(wide(x), window, mode=EDGES[edge]).astype(dtype)
+            if dtype[0] == "f":
+                x.flat[::97] = np.nan
+                padded = np.pad(np.isnan(x), [(n // 2, n // 2) for n in window], NUMPY_EDGES[edge])
+                wanted[sliding_window_view(padded, (side, side), (-2, -1)).any((-2, -1))] = np.nan
+            found = kiln.median_filter(
+                image_laid_out(x, (0, 3, 0, 1, 3, 2, 4)[number % 7]), (side, side), edge
+            )
+            np.testing.assert_array_equal(kiln.numpy(found), wanted, strict=True)
 
     def test_covariances(self):
         shapes = ((128, 64), (129, 321), (203, 1000), (316, 316), (600, 7), (1100, 330))

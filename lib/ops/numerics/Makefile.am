@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	lib/ops/numerics/common.c lib/ops/numerics/common.h \
 	lib/ops/numerics/convolution.h lib/ops/numerics/convolve.c lib/ops/numerics/convolve_fft.c \
+	lib/ops/numerics/filter_job.c lib/ops/numerics/filter_job.h \
 	lib/ops/numerics/factorise.c \
 	lib/ops/numerics/fourier.c lib/ops/numerics/fourier.h \
 	lib/ops/numerics/fourier_plans.c \

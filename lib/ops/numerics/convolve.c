@@ -1,6 +1,7 @@
 /* Convolution and correlation: as a sum over windows, which fuses, or through the FFT. */
+#include "kernel/products.h"
 #include "ops/numerics/convolution.h"
-#include "ops/numerics/pieces.h"
+#include "ops/numerics/filter_job.h"
 #include "ops/subscript.h"
 
 enum {
@@ -14,10 +15,9 @@ enum {
     /* The same limits for the taps along one axis of a loop. */
     MOST_WRITTEN_ROWS = 16,
     FEWEST_SHARING_SAMPLES = 1 << 11,
-    /* Two passes keep the signal, what lies between them and the result in the cache, and one to spare. */
-    PIECE_COPIES = 4,
-    /* Pieces overlap by a filter, so each is many filters high. */
-    FILTERS_PER_PIECE = 8
+    /* So few weights stay in registers, and on so many samples the kernel then beats the plugin's filter. */
+    MOST_LIGHT_TAPS = 9,
+    FEWEST_LIGHT_SAMPLES = 1 << 19
 };
 
 /* Of the samples or the weights, one position along the `written` axes of the window and all along the
@@ -58,6 +58,15 @@ static kiln_node *with_product(const char *operation, kiln_node *sum, bool first
     return kiln_handle_node(operation, first ? product : kiln_add(before, product));
 }
 
+/* The row-major number of the n-th tap that a plugin's filter adds. In that order few weights are needed at
+ * once. */
+static int64_t tap_in_bands(const kiln_window *window, int64_t n)
+{
+    int64_t width = window->taps[1], top = n / (KILN_FILTER_BAND * width) * KILN_FILTER_BAND;
+    int64_t height = kiln_lesser(window->taps[0] - top, KILN_FILTER_BAND), within = n - top * width;
+    return (top + within % height) * width + within / height;
+}
+
 /* The taps along the `written` axes are terms of an expression, and the others a loop round it. */
 static kiln_array *summed(const kiln_convolution *c, const kiln_array *cover, const kiln_array *filter,
                           unsigned written)
@@ -72,20 +81,28 @@ static kiln_array *summed(const kiln_convolution *c, const kiln_array *cover, co
         terms *= written >> i & 1 ? c->window.taps[i] : 1;
     for (; loops.count < c->window.rank - __builtin_popcount(written); loops.count++)
         loops.axis[loops.count] = -c->window.rank - 1 - loops.count;
-    for (int64_t term = 0; term < terms; term++)
-        sum = with_product(c->operation, sum, term == 0, term_of(samples, &c->window, written, term, false),
+    for (int64_t n = 0; n < terms; n++) {
+        int64_t term = c->window.rank == 2 && !loops.count ? tap_in_bands(&c->window, n) : n;
+        sum = with_product(c->operation, sum, n == 0, term_of(samples, &c->window, written, term, false),
                            term_of(weights, &c->window, written, term, true));
+    }
     return loops.count ? kiln_sum(kiln_result(sum), loops) : kiln_result(sum);
 }
 
-static kiln_array *directly(const kiln_convolution *c)
+static kiln_array *directly(const kiln_convolution *c, bool stays_lazy)
 {
     const kiln_window *window = &c->window;
     int rank = window->rank;
     int64_t taps = kiln_window_taps(window), height = rank > 1 ? window->taps[rank - 2] : 1;
     double samples = (double)kiln_shape_count(&c->batch) * (double)kiln_window_count(window);
-    if (taps <= ALWAYS_WRITTEN_TAPS || (taps <= MOST_WRITTEN_TAPS && samples >= FEWEST_WRITTEN_SAMPLES))
-        return summed(c, kiln_window_cover(c->signal, window), c->filter, (1U << rank) - 1);
+    bool suits_plugin = kiln_filter_suits_plugin(c->signal, window, c->filter);
+    if (taps <= ALWAYS_WRITTEN_TAPS || (taps <= MOST_WRITTEN_TAPS && samples >= FEWEST_WRITTEN_SAMPLES)) {
+        kiln_array *sum = summed(c, kiln_window_cover(c->signal, window), c->filter, (1U << rank) - 1);
+        bool light = taps <= MOST_LIGHT_TAPS && samples >= FEWEST_LIGHT_SAMPLES;
+        return suits_plugin && !light ? kiln_filter_with_shortcut(sum, c->signal, window, c->filter) : sum;
+    }
+    if (suits_plugin && !stays_lazy)
+        return kiln_filter_by_plugin(c->signal, window, c->filter, NULL);
     /* So many taps repay a padded copy, which spares each of them the test for an edge. */
     const kiln_array *cover = kiln_window_stored_cover(c->signal, window), *filter = c->filter;
     bool crowded = c->batch.rank + 2 * rank > KILN_MAX_RANK;
@@ -99,6 +116,17 @@ static kiln_array *directly(const kiln_convolution *c)
     kiln_array *sum = shares ? summed(c, kiln_as_one_operand(cover), filter, 1U << (rank - 2))
                              : summed(c, cover, filter, 0);
     return crowded ? kiln_reshape(sum, kiln_shape_in_batch(sum, c->batch, rank)) : sum;
+}
+
+static kiln_array *by_best_method(const kiln_convolution *c, const kiln_convolve_options *options)
+{
+    if (!c->signal || !c->filter)
+        return NULL;
+    bool many = kiln_window_taps(&c->window) > MOST_WRITTEN_TAPS;
+    if (options->method == KILN_CONVOLVE_FFT ||
+        (options->method == KILN_CONVOLVE_AUTO && many && kiln_convolution_favours_fft(c)))
+        return kiln_convolution_by_fft(c);
+    return directly(c, options->method == KILN_CONVOLVE_DIRECT);
 }
 
 static kiln_status size_window(kiln_convolution *c, kiln_shape filter, kiln_convolve_mode mode)
@@ -154,13 +182,7 @@ static kiln_array *convolve(const char *operation, const kiln_array *signal, con
     if (correlating)
         c.filter = kiln_flip(kiln_is_complex(filter) ? kiln_conj(c.filter) : c.filter,
                              kiln_last_axes(c.window.rank));
-    bool transformed =
-        c.signal && c.filter &&
-        (options->method == KILN_CONVOLVE_AUTO
-             ? kiln_window_taps(&c.window) > MOST_WRITTEN_TAPS && kiln_convolution_favours_fft(&c)
-             : options->method == KILN_CONVOLVE_FFT);
-    return kiln_scope_return(scope,
-                             kiln_cast(transformed ? kiln_convolution_by_fft(&c) : directly(&c), dtype));
+    return kiln_scope_return(scope, kiln_cast(by_best_method(&c, options), dtype));
 }
 
 kiln_array *kiln_convolve_with(const kiln_array *signal, const kiln_array *filter,
@@ -185,61 +207,32 @@ kiln_array *kiln_correlate(const kiln_array *signal, const kiln_array *filter, k
     return kiln_correlate_with(signal, filter, (kiln_convolve_options){.mode = mode});
 }
 
-typedef struct separable {
-    kiln_convolution whole;
-    const kiln_array *const *filters;
-    const kiln_array *result;
-} separable;
-
-static kiln_array *in_passes(const separable *s, const kiln_array *signal,
-                             const kiln_convolve_options *options)
+/* `whole` describes all passes together. A small signal is padded once for all of them. */
+static kiln_array *separately(kiln_convolution *whole, const kiln_array *const *filters,
+                              kiln_convolve_options options)
 {
+    const kiln_window *window = &whole->window;
+    const kiln_array *signal = whole->signal;
+    if (options.method == KILN_CONVOLVE_AUTO && kiln_filter_suits_plugin(signal, window, filters[0])) {
+        const kiln_array *down = kiln_as_type(filters[0], kiln_dtype_of(signal));
+        const kiln_array *across = kiln_as_type(filters[1], kiln_dtype_of(signal));
+        return down && across ? kiln_filter_by_plugin(signal, window, down, across) : NULL;
+    }
+    bool brief = window->rank > 1 && options.method != KILN_CONVOLVE_FFT && kiln_size(signal) > 0 &&
+                 kiln_size(signal) < FEWEST_WRITTEN_SAMPLES;
+    for (int i = 0; i < window->rank; i++)
+        brief &= window->taps[i] <= MOST_WRITTEN_TAPS;
+    if (brief) {
+        signal = kiln_window_stored_cover(signal, window);
+        options = (kiln_convolve_options){KILN_CONVOLVE_VALID, KILN_CONVOLVE_DIRECT, KILN_PAD_ZERO, 0};
+    }
     kiln_array *result = NULL;
-    for (int i = 0, count = s->whole.window.rank; i < count; i++) {
+    for (int i = 0; i < window->rank; i++) {
         kiln_array *filter =
-            kiln_reshape(s->filters[i], kiln_shape_from(count - i, (const int64_t[]){-1, 1, 1}));
-        result = convolve(s->whole.operation, i ? result : signal, filter, options, false);
+            kiln_reshape(filters[i], kiln_shape_from(window->rank - i, (const int64_t[]){-1, 1, 1}));
+        result = convolve(whole->operation, i ? result : signal, filter, &options, false);
     }
     return result;
-}
-
-static const kiln_convolve_options UNPADDED = {KILN_CONVOLVE_VALID, KILN_CONVOLVE_DIRECT, KILN_PAD_ZERO, 0};
-
-static kiln_status separate_piece(void *context, const kiln_box *box)
-{
-    const separable *s = context;
-    kiln_box reach = *box;
-    for (int i = 0, axis = s->whole.batch.rank; i < s->whole.window.rank; i++, axis++) {
-        reach.first[axis] -= s->whole.window.lead[i];
-        reach.shape.size[axis] += s->whole.window.taps[i] - 1;
-    }
-    kiln_array *cover = kiln_reframe(s->whole.signal, reach.first, reach.shape, s->whole.window.edge);
-    return kiln_fill(kiln_box_of(s->result, box), in_passes(s, cover, &UNPADDED));
-}
-
-/* A small signal is padded once for all passes. On a processor a large one goes through them a piece at a
- * time, so that what lies between them stays in the cache. */
-static kiln_array *separately(separable *s, const kiln_convolve_options *options)
-{
-    const kiln_window *window = &s->whole.window;
-    const kiln_array *signal = s->whole.signal;
-    kiln_pieces pieces = {kiln_device_of(signal), s->whole.batch, 0, 2 * kiln_bytes_of(signal)};
-    bool brief = window->rank > 1 && options->method != KILN_CONVOLVE_FFT && kiln_size(signal) > 0;
-    for (int i = 0; i < window->rank; i++) {
-        pieces.space = kiln_shape_with(pieces.space, window->count[i]);
-        brief &= window->taps[i] <= MOST_WRITTEN_TAPS;
-    }
-    if (brief && kiln_size(signal) < FEWEST_WRITTEN_SAMPLES)
-        return in_passes(s, kiln_window_stored_cover(signal, window), &UNPADDED);
-    pieces.bytes_each = PIECE_COPIES * (double)kiln_dtype_size(kiln_dtype_of(signal));
-    if (!brief || window->rank != 2 || options->method != KILN_CONVOLVE_AUTO ||
-        !pieces.device->info.host_memory ||
-        kiln_bytes_of(signal) < (double)pieces.device->info.cache_bytes / PIECE_COPIES ||
-        kiln_piece_shape(&pieces).size[pieces.space.rank - 2] < FILTERS_PER_PIECE * window->taps[0])
-        return in_passes(s, signal, options);
-    kiln_array *result = kiln_blank_beside(signal, kiln_dtype_of(signal), pieces.space);
-    s->result = result;
-    return result && kiln_in_pieces(&pieces, separate_piece, s) == KILN_OK ? result : NULL;
 }
 
 kiln_array *kiln_convolve_separable(const kiln_array *signal, size_t count, const kiln_array *const *filters,
@@ -260,13 +253,14 @@ kiln_array *kiln_convolve_separable(const kiln_array *signal, size_t count, cons
         dtype = kiln_promote(dtype, kiln_dtype_of(filters[i]));
         taps = kiln_shape_with(taps, kiln_size(filters[i]));
     }
-    separable s = {{operation, signal, filters[0], .batch = {0}}, filters, NULL};
+    kiln_convolution whole = {operation, signal, .filter = filters[0]};
     options.dimensions = 0;
-    if (describe(&s.whole, taps, &options) != KILN_OK)
+    if (describe(&whole, taps, &options) != KILN_OK)
         return NULL;
     kiln_scope *scope = kiln_scope_open();
-    s.whole.signal = kiln_as_type(signal, kiln_dtype_working(dtype));
-    return kiln_scope_return(scope, kiln_cast(s.whole.signal ? separately(&s, &options) : NULL, dtype));
+    whole.signal = kiln_as_type(signal, kiln_dtype_working(dtype));
+    return kiln_scope_return(scope,
+                             kiln_cast(whole.signal ? separately(&whole, filters, options) : NULL, dtype));
 }
 
 kiln_array *kiln_fir(const kiln_array *b, const kiln_array *x)

@@ -2,6 +2,7 @@
  * vectors. The windows of a large one are sorted, a piece at a time; along one axis, neighbours share most of
  * that work. */
 #include "kernel/counting.h"
+#include "ops/numerics/filter_job.h"
 #include "ops/numerics/network.h"
 #include "ops/numerics/pieces.h"
 
@@ -132,10 +133,19 @@ static kiln_array *filter(const kiln_array *array, const kiln_window *window)
     if (kiln_window_taps(window) > KILN_MOST_NETWORK_TAPS)
         return in_pieces(kiln_contiguous(kiln_window_cover(array, window)), window, kiln_shape_of(array));
     const kiln_array *numbers = comparable(array);
-    kiln_array *cover = kiln_size(array) < FEWEST_LAZY_ELEMENTS || kiln_window_taps(window) > MOST_LAZY_TAPS
-                            ? kiln_as_one_operand(kiln_window_stored_cover(numbers, window))
-                            : kiln_window_cover(numbers, window);
-    return kiln_cast(kiln_median_by_network(cover, window), dtype);
+    if (!numbers)
+        return NULL;
+    bool copies = kiln_size(array) < FEWEST_LAZY_ELEMENTS || kiln_window_taps(window) > MOST_LAZY_TAPS;
+    bool suits_plugin = kiln_filter_suits_plugin(numbers, window, NULL);
+    if (copies && suits_plugin)
+        return kiln_cast(kiln_filter_by_plugin(numbers, window, NULL, NULL), dtype);
+    kiln_array *cover = copies ? kiln_as_one_operand(kiln_window_stored_cover(numbers, window))
+                               : kiln_window_cover(numbers, window);
+    kiln_array *medians = kiln_median_by_network(cover, window);
+    /* Between zeros of both signs, the two ways could choose differently. */
+    if (suits_plugin && !kiln_dtype_is(dtype, KILN_CLASS_FLOAT))
+        medians = kiln_filter_with_shortcut(medians, numbers, window, NULL);
+    return kiln_cast(medians, dtype);
 }
 
 kiln_array *kiln_median_filter(const kiln_array *array, kiln_shape window, kiln_pad_mode edge)

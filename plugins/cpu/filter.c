@@ -1,0 +1,129 @@
+/* Filters of images. A thread pads a patch at a time in a frame of its own, and takes that through every pass
+ * while it is in the cache. */
+#include "loops.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A patch's rows and its bytes across, for one band of taps. Its frame overlaps the next, so for more
+     * bands it is taller and narrower. */
+    PATCH_ROWS = 4 * KILN_FILTER_LEAST_ROWS,
+    PATCH_BYTES = 8192,
+    /* A smaller image is likely to be in a core's cache. */
+    LEAST_FETCHED_BYTES = 1 << 19,
+    /* Padding and storing a vector cost as much as this many taps, and a median this many for each of its
+       own. */
+    MOVING_TAPS = 6,
+    TAPS_PER_COMPARED_TAP = 3,
+    /* Products of vectors that take some three microseconds, which pays for another thread. */
+    LEAST_GROUP_WORK = 1 << 14
+};
+
+typedef struct patches {
+    const kiln_filter_job *job;
+    const kiln_filter_loops *loops;
+    int64_t unit[2];  /* a patch is whole ones, but for the last, which also takes what is left */
+    int64_t count[2]; /* how many go down and across an image */
+    int64_t most[2], groups;
+    atomic_bool failed;
+} patches;
+
+static void *element_at(const patches *p, const void *first, int64_t offset)
+{
+    return (char *)first + offset * p->loops->size;
+}
+
+static int64_t patch_start(const patches *p, int i, int64_t number)
+{
+    int64_t count = p->job->axis[i].count;
+    return number == p->count[i] ? count
+                                 : kiln_cpu_share(count / p->unit[i], number, p->count[i]) * p->unit[i];
+}
+
+static void filter_patch(const patches *p, int64_t number, kiln_plane frame, kiln_plane between)
+{
+    const kiln_filter_job *job = p->job;
+    const kiln_filter_axis *axis = job->axis;
+    int64_t first[2], size[2], reach[2];
+    for (int i = 1; i >= 0; number /= p->count[i--]) {
+        first[i] = patch_start(p, i, number % p->count[i]);
+        size[i] = patch_start(p, i, number % p->count[i] + 1) - first[i];
+        reach[i] = size[i] + axis[i].taps - 1;
+    }
+    p->loops->pad(job, number, first, reach, frame);
+    void *corner = element_at(p, job->result, (number * axis[0].count + first[0]) * axis[1].count + first[1]);
+    kiln_filter_pass pass = {{corner, axis[1].count, 1}, frame, job->weights, size[0], size[1], axis[0].taps,
+                             .width = axis[1].taps};
+    /* The patch below is fetched meanwhile, or padding it would wait for memory. */
+    int64_t below = first[0] + reach[0] - axis[0].lead;
+    if (below < axis[0].length && axis[0].length * axis[1].length * p->loops->size >= LEAST_FETCHED_BYTES)
+        pass.ahead = (kiln_plane){
+            element_at(p, job->input.first,
+                       number * job->image_stride + kiln_larger(below, 0) * job->input.down + first[1]),
+            job->input.down, 1};
+    if (job->across.first) {
+        p->loops->correlate(
+            &(kiln_filter_pass){between, frame, job->weights, size[0], reach[1], pass.height, .width = 1});
+        pass.from = between;
+        pass.weights = job->across;
+        pass.height = 1;
+    }
+    (job->weights.first ? p->loops->correlate : p->loops->median)(&pass);
+}
+
+static void filter_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
+{
+    patches *p = (patches *)context;
+    const kiln_filter_job *job = p->job;
+    int64_t lanes = p->loops->lanes, count = job->images * p->count[0] * p->count[1];
+    /* An odd number of vectors spreads the rows over the cache's sets. */
+    int64_t pitch =
+        (kiln_divide_up(kiln_larger(p->most[1], lanes) + job->axis[1].taps - 1, lanes) | 1) * lanes;
+    int64_t height = p->most[0] + job->axis[0].taps - 1, rows = height + (job->across.first ? p->most[0] : 0);
+    size_t bytes = (size_t)(rows * pitch * p->loops->size);
+    char *memory = malloc(bytes + KILN_CPU_ALIGNMENT);
+    if (!memory) {
+        p->failed = true;
+        return;
+    }
+    void *aligned = memory + -(uintptr_t)memory % KILN_CPU_ALIGNMENT;
+    /* Lanes beyond a narrow image are multiplied too, and stray numbers could be slow. */
+    if (p->most[1] < lanes)
+        memset(aligned, 0, bytes);
+    kiln_plane frame = {aligned, pitch, 1}, between = {element_at(p, aligned, height * pitch), pitch, 1};
+    for (int64_t number = kiln_cpu_share(count, group, p->groups);
+         number < kiln_cpu_share(count, group + 1, p->groups); number++)
+        filter_patch(p, number, frame, between);
+    free(memory);
+}
+
+static double work_of(const patches *p)
+{
+    const kiln_filter_job *job = p->job;
+    const kiln_filter_axis *axis = job->axis;
+    int64_t taps = job->across.first ? axis[0].taps + 2 * axis[1].taps : axis[0].taps * axis[1].taps;
+    return (double)(job->images * axis[0].count * kiln_divide_up(axis[1].count, p->loops->lanes)) *
+           (double)(taps * (job->weights.first ? 1 : TAPS_PER_COMPARED_TAP) + MOVING_TAPS);
+}
+
+kiln_status kiln_cpu_filter(void *device KILN_CPU_UNUSED, const kiln_filter_job *job)
+{
+    const kiln_filter_loops *loops = kiln_cpu.isa->loops->filters[job->dtype];
+    patches p = {job, loops, .unit = {KILN_FILTER_LEAST_ROWS, 2 * loops->lanes}};
+    int64_t bands = kiln_divide_up(job->axis[0].taps, KILN_FILTER_BAND);
+    const int64_t most[] = {PATCH_ROWS * bands, PATCH_BYTES / bands / loops->size};
+    double worth = work_of(&p) / LEAST_GROUP_WORK;
+    p.groups = worth < kiln_cpu.threads ? kiln_larger((int64_t)worth, 1) : kiln_cpu.threads;
+    for (int i = 1; i >= 0; i--) {
+        int64_t units = kiln_larger(job->axis[i].count / p.unit[i], 1);
+        p.count[i] = kiln_divide_up(units, most[i] / p.unit[i]);
+        while (i == 0 && p.count[0] < units &&
+               !kiln_is_balanced(job->images * p.count[0] * p.count[1], p.groups))
+            p.count[0]++;
+        p.most[i] = kiln_lesser((kiln_divide_up(units, p.count[i]) + 1) * p.unit[i], job->axis[i].count);
+    }
+    kiln_cpu_run_groups(p.groups, filter_share, &p);
+    return p.failed ? kiln_cpu_fail_memory() : KILN_OK;
+}
