@@ -40,7 +40,7 @@ static double step_cycles(const kiln_sketch *sketch, const kiln_draft_step *step
 {
     enum { DEEPEST_INDEX = 4 };
     if (step->kind == KILN_STEP_APPLY)
-        return kiln_ops[step->op].cost / 2.0;
+        return kiln_op_cost(step->op, step->type) / 2.0;
     if (!kiln_kind_is_access(step->kind))
         return step->kind == KILN_STEP_CONSTANT || step->kind == KILN_STEP_SCALAR ? 0 : 0.5;
     int64_t stride = axis < 0 ? 0 : step->stride[axis];

@@ -126,7 +126,7 @@ static int latency_of(const kiln_kernel *kernel)
             continue;
         for (int i = 0; i < step->inputs; i++)
             ready[s] = ready[step->in[i]] > ready[s] ? ready[step->in[i]] : ready[s];
-        ready[s] += STEP_CYCLES + (int)kiln_ops[step->op].cost;
+        ready[s] += STEP_CYCLES + (int)kiln_op_cost(step->op, step->type);
         longest = ready[s] > longest ? ready[s] : longest;
     }
     return longest;

@@ -80,7 +80,7 @@ static unsigned own_cost(const kiln_vertex *vertex)
     case KILN_NODE_STORED:
         return LOAD_COST;
     case KILN_NODE_APPLY:
-        return kiln_ops[vertex->node->op].cost;
+        return kiln_op_cost(vertex->node->op, vertex->node->dtype);
     case KILN_NODE_GATHER:
         return 4 * LOAD_COST;
     case KILN_NODE_VIEW:

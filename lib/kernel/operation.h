@@ -38,6 +38,13 @@ typedef struct kiln_op_info {
 
 extern const kiln_op_info kiln_ops[KILN_OP_COUNT];
 
+/* A product of 64-bit integers is made of three or four products of halves. */
+static inline unsigned kiln_op_cost(kiln_op op, kiln_dtype type)
+{
+    bool by_halves = (type == KILN_I64 || type == KILN_U64) && (op == KILN_OP_MULTIPLY || op == KILN_OP_DIVIDE_BY);
+    return kiln_ops[op].cost * (by_halves ? 4 : 1);
+}
+
 static inline int kiln_op_arity(kiln_op op)
 {
     kiln_signature signature = kiln_ops[op].signature;
