@@ -42,40 +42,56 @@ typedef double f64;
 #else
 #define SHUFFLE __builtin_shuffle
 
-/* gcc converts lane by lane unless the width only doubles or halves. These take the longer steps. */
+/* gcc converts lane by lane unless the width only doubles or halves, and even then by halves of a register.
+ * Each STEP passes a vector on, or if it is `wanted`, converts it better. */
 #define STEP(v, wanted, stepped) ({ __auto_type from = (v); __builtin_choose_expr(wanted, stepped, from); })
 #define VIA(middle, t, v) STEP(v, sizeof from[0] < sizeof(middle) && sizeof(middle) < sizeof(t), AS(middle, from))
-#define RESIZE(t, instruction) ({ VEC(t) to; __asm__(instruction " %1, %0" : "=v"(to) : "v"(from)); to; })
-#define LETTER_i8 ""
-#define LETTER_i16 ""
-#define LETTER_i32 "d"
-#define LETTER_i64 "q"
-#define HALF_LETTER_i8 ""
-#define HALF_LETTER_i16 ""
-#define HALF_LETTER_i32 "w"
-#define HALF_LETTER_i64 "d"
-#ifdef __AVX2__
-#define FROM_BYTES(t, v) STEP(v, sizeof from[0] == 1 && sizeof(t) > 2 && LANES >= 8, \
-    (__typeof__(from[0]))-1 < 0 ? RESIZE(MASK, "vpmovsxb" CAT(LETTER_, MASK)) : RESIZE(MASK, "vpmovzxb" CAT(LETTER_, MASK)))
-#else
-#define FROM_BYTES(t, v) VIA(i16, t, v)
-#endif
-#ifdef __AVX512BW__
-#define INTO_BYTES(t, v) STEP(v, sizeof(t) == 1 && sizeof from[0] > 2 && sizeof from == 64, RESIZE(u8, "vpmov" CAT(LETTER_, MASK) "b"))
-#define INTO_SHORTS(t, v) STEP(v, sizeof(t) == 2 && sizeof from[0] == 4 && sizeof from == 64 && IS_WHOLE(__typeof__(from[0])), RESIZE(t, "vpmovdw"))
-#else
-#define INTO_BYTES(t, v) v
-#define INTO_SHORTS(t, v) v
-#endif
 #if VECTOR_BYTES >= 32
 #define IS_WHOLE(t) (__builtin_classify_type((t)0) == __builtin_classify_type(0))
-#define DOUBLING(kind) RESIZE(MASK, kind CAT(HALF_LETTER_, MASK) CAT(LETTER_, MASK))
-#define FROM_WORDS(t, v) STEP(v, sizeof(MASK) >= 4 && 2 * sizeof from[0] == sizeof(MASK) && sizeof(t) == sizeof(MASK) && \
-    IS_WHOLE(t) && IS_WHOLE(__typeof__(from[0])), (__typeof__(from[0]))-1 < 0 ? DOUBLING("vpmovsx") : DOUBLING("vpmovzx"))
+#define FROM_TYPE __typeof__(from[0])
+#define RESIZE(t, instruction) ({ VEC(t) to; __asm__(instruction " %1, %0" : "=v"(to) : "v"(from)); to; })
+#define LETTER(t) CAT(LETTER_, t)
+#define LETTER_i8 "b"
+#define LETTER_u8 "b"
+#define LETTER_i16 "w"
+#define LETTER_u16 "w"
+#define LETTER_i32 "d"
+#define LETTER_u32 "d"
+#define LETTER_i64 "q"
+#define LETTER_u64 "q"
+#define LETTER_f32 ""
+#define LETTER_f64 ""
+#define IS_WIDENING(t) (sizeof from[0] < sizeof(t) && sizeof(t) <= sizeof(MASK))
+#define EXTENDED(own, t, v) STEP(v, sizeof from[0] == sizeof(own) && IS_WIDENING(t) && IS_WHOLE(FROM_TYPE) && IS_WHOLE(t), \
+    (FROM_TYPE)-1 < 0 ? RESIZE(t, "vpmovsx" LETTER(own) LETTER(t)) : RESIZE(t, "vpmovzx" LETTER(own) LETTER(t)))
+#define DOUBLED(t, v) STEP(v, _Generic(from[0], i32: 1, f32: 1, default: 0) && IS_WIDENING(t) && !IS_WHOLE(t), \
+    IS_WHOLE(FROM_TYPE) ? RESIZE(t, "vcvtdq2pd") : RESIZE(t, "vcvtps2pd"))
+#define WIDENED(t, v) DOUBLED(t, EXTENDED(i32, t, EXTENDED(i16, t, EXTENDED(i8, t, v))))
+#define IS_NARROWING(t) (sizeof(t) < sizeof from[0] && sizeof from[0] <= sizeof(MASK) && IS_WHOLE(FROM_TYPE) && IS_WHOLE(t))
+#ifdef __AVX512BW__
+#define NARROWED(t, v) STEP(v, IS_NARROWING(t) && sizeof from == 64, RESIZE(t, "vpmov" LETTER(MASK) LETTER(t)))
 #else
-#define FROM_WORDS(t, v) v
+/* Each half of a register moves its lanes' low bytes to their final places, and clears the others. */
+typedef i8 places __attribute__((vector_size(32)));
+INLINE places low_bytes(i8 wide, i8 narrow)
+{
+    const places ramp = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+    const i8 filled = (i8)(16 / wide * narrow);
+    const places at = (ramp & 15) - ((ramp > 15) & filled);
+    return (at / narrow * wide + at % narrow) | (at < 0) | (at >= filled);
+}
+#define NARROWED(t, v) STEP(v, IS_NARROWING(t), ({ \
+    const places order = low_bytes(sizeof from[0], sizeof(t)); \
+    VEC(t) to, upper; \
+    if (sizeof from < 32) __asm__("vpshufb %x2, %1, %0" : "=x"(to) : "x"(from), "x"(order)); \
+    else __asm__("vpshufb %3, %2, %t0; vextracti128 $1, %t0, %1; vpor %1, %0, %0" : "=x"(to), "=x"(upper) : "x"(from), "xm"(order)); \
+    to; }))
 #endif
-#define CONVERT(t, v) ((VEC(t))AS(t, VIA(i32, t, INTO_SHORTS(t, INTO_BYTES(t, FROM_WORDS(t, FROM_BYTES(t, v)))))))
+#else
+#define WIDENED(t, v) VIA(i32, t, VIA(i16, t, v))
+#define NARROWED(t, v) v
+#endif
+#define CONVERT(t, v) ((VEC(t))AS(t, NARROWED(t, WIDENED(t, v))))
 #endif
 
 typedef char native_bytes __attribute__((vector_size(VECTOR_BYTES)));
@@ -93,7 +109,7 @@ typedef int native_words __attribute__((vector_size(32)));
 
 /* Processors divide only floats in vectors. That truncates rightly while the integers fit a float's digits. */
 #define IS_HUGE(v) NE(FROM_BITS((BITS(v) + UK((T)-1 < 0 ? 1ull << 50 : 0)) >> 51), K(0))
-#define QUOTIENT_8(a, b) AS(T, AS(i32, AS(f32, CONVERT(i32, a)) / AS(f32, CONVERT(i32, b))))
+#define QUOTIENT_8(a, b) CONVERT(T, AS(i32, AS(f32, CONVERT(i32, a)) / AS(f32, CONVERT(i32, b))))
 #define QUOTIENT_16 QUOTIENT_8
 #define QUOTIENT_32(a, b) AS(T, AS(f64, a) / AS(f64, b))
 #ifdef __AVX512DQ__

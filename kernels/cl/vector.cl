@@ -290,8 +290,8 @@ INLINE V FN(load_staged)(const V *row, i64 column)
     return *(const within_row *)((const T *)row + column);
 }
 
-/* Writes the chosen lanes, and nothing past them, and returns their number. */
-INLINE i32 FN(pack)(GLOBAL T *p, TRUTH chosen, V v)
+/* Writes the chosen lanes and returns their number. It may write past them, if there is `room` for a vector. */
+INLINE i32 FN(pack)(GLOBAL T *p, i64 room, TRUTH chosen, V v)
 {
 #if defined(HAS_INSTRUCTIONS) && defined(__AVX512DQ__) && WIDTH * LANES == 512 && WIDTH >= 32
     typedef int ints __attribute__((vector_size(64)));
@@ -306,15 +306,16 @@ INLINE i32 FN(pack)(GLOBAL T *p, TRUTH chosen, V v)
     const u32 bits = __builtin_ia32_movmskps256((floats)chosen), words = __builtin_popcount(bits);
     const i32 order = orders[bits & 15] | (orders[bits >> 4] + 0x4444u) << 4 * __builtin_popcount(bits & 15);
     const native_words from = order >> (native_words){0, 4, 8, 12, 16, 20, 24, 28};
-    __builtin_ia32_maskstored256((void *)p, FIRST_WORDS((i32)words), __builtin_ia32_permvarsi256((native_words)v, from));
+    const native_words packed = __builtin_ia32_permvarsi256((native_words)v, from);
+    if (room >= LANES) FN(store)(p, (V)packed); /* a masked store takes some processors 18 cycles */
+    else if (bits) __builtin_ia32_maskstored256((void *)p, FIRST_WORDS((i32)words), packed);
     return words / (WIDTH / 32);
 #else
-    /* No branch for each lane: the others are written too, and then overwritten. */
-    i32 n = 0, at = 0, last = 0;
-    UNROLLED for (i32 i = 0; i < LANES; i++) { n -= LANE(MASK, chosen, i); last = LANE(MASK, chosen, i) ? i : last; }
-    if (n == 0) return 0;
-    UNROLLED for (i32 i = 0; i < LANES; i++) { p[LEAST(at, n - 1)] = LANE(T, v, i); at -= LANE(MASK, chosen, i); }
-    p[n - 1] = LANE(T, v, last);
+    i32 n = 0;
+    if (room >= LANES) /* no branch for each lane: the others are written too, and then overwritten */
+        UNROLLED for (i32 i = 0; i < LANES; i++) { p[n] = LANE(T, v, i); n -= LANE(MASK, chosen, i); }
+    else
+        UNROLLED for (i32 i = 0; i < LANES; i++) { if (LANE(MASK, chosen, i)) p[n++] = LANE(T, v, i); }
     return n;
 #endif
 }

@@ -103,6 +103,9 @@
 #define TO_TRUTH(bytes) NE(bytes, SPLAT(u8, 0))
 #define TO_BYTES(t) (CONVERT(u8, t) & SPLAT(u8, 1))
 #define ALL_WITHIN(first, length) ((first) >= 0 && (first) + LANES <= (length))
+/* What wrapping adds to a position, and how many positions from one on lie within an axis. */
+#define WRAPPING(at, length) ((at) < 0 ? (length) : (at) < (length) ? 0 : -(length))
+#define ROOM_WITHIN(at, length) ((at) < 0 ? 0 : (length) - (at))
 /* For a steady index, whether its lanes are consecutive. */
 #define IS_RUN(t, v) (LANE(t, v, LANES - 1) - LANE(t, v, 0) == LANES - 1)
 /* How many lanes, `pitch` apart from `first`, come before `end`. GPUs have at most four. */

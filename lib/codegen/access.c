@@ -86,6 +86,7 @@ static kiln_phrase gather(const kiln_emitter *e, int s, const char *vector, cons
 {
     const kiln_step *step = &e->kernel->steps[s];
     kiln_phrase at = {""};
+    int last = 0;
     bool steady = lane_stride(e, step) == KILN_STRIDE_NONE, clamped = false;
     for (int i = 0; i < step->inputs; i++)
         if (e->kernel->steps[step->in[i]].varying) {
@@ -94,9 +95,14 @@ static kiln_phrase gather(const kiln_emitter *e, int s, const char *vector, cons
             clamped = steady && index->op == KILN_OP_CLAMP &&
                       e->kernel->steps[index->in[0]].kind == KILN_STEP_POSITION;
             at = kiln_phrase_of("%s%sv%d", at.text, at.text[0] ? " + " : "", step->in[i]);
+            last = step->in[i];
         }
     if (!at.text[0])
         return at;
+    const kiln_step *edge = &e->kernel->steps[last];
+    if (e->clear && steady && edge->seldom)
+        return kiln_phrase_of("load_%s(%s + moved%d + (%s))", vector, address, last,
+                              kiln_step_first_position(e, &e->kernel->steps[edge->in[0]]).text);
     const char *way = clamped ? "_clamped" : steady || e->fill != KILN_FILL_ALL ? "_loop" : "";
     kiln_phrase by_lane = kiln_phrase_of("gather%s_%s(%s, %s, %s, %s)", e->gpu ? "" : way, vector, address,
                                          spacing(e, step).text, at.text, kiln_step_lanes(e, step));
@@ -228,7 +234,7 @@ void kiln_step_pack(kiln_emitter *e, int s)
                    e->fill == KILN_FILL_ALL ? "" : " & FIRST_LANES(n)");
     if (!e->gpu) {
         kiln_emit_line(e, "PREFETCH(p%d + cursor + %d * LANES);", s, PACK_VECTORS_AHEAD);
-        kiln_emit_line(e, "cursor += pack_%s(p%d + cursor, chosen, %s);", vector.text, s,
+        kiln_emit_line(e, "cursor += pack_%s(p%d + cursor, limit - cursor, chosen, %s);", vector.text, s,
                        stored_value(step).text);
         return;
     }

@@ -79,18 +79,53 @@ static void emit_vector(kiln_emitter *e, int pass, kiln_fill fill, bool abreast,
     kiln_emit_close(e);
 }
 
-/* The whole vectors before `stop`: several abreast while there are enough, then singly. `turn` counts them.
- */
+/* The whole vectors before `end`, `abreast` at a time while there are as many. `turn` counts them. */
+static void emit_abreast(kiln_emitter *e, int pass, int abreast, const char *end, const char *slot)
+{
+    int a = kiln_kernel_lane_axis(e->kernel);
+    kiln_emit_open(e, "for (; i%d + %d * LANES <= %s; i%d += %d * LANES, turn += %d)", a, abreast, end, a,
+                   abreast, abreast);
+    if (abreast > 1)
+        kiln_emit_line(e, "const idx first = i%d, first_turn = turn;", a);
+    emit_vector(e, pass, KILN_FILL_ALL, abreast > 1, slot);
+}
+
+/* The vectors from here to the next crossing of a seldom edge, whose loads are plain. */
+static void emit_clear_stretch(kiln_emitter *e, int pass, const char *slot)
+{
+    const kiln_kernel *kernel = e->kernel;
+    int a = kiln_kernel_lane_axis(kernel);
+    kiln_emit_line(e, "idx clear = stop;");
+    for (int s = 0; s < kernel->step_count; s++) {
+        const kiln_step *edge = &kernel->steps[s];
+        if (!edge->seldom)
+            continue;
+        kiln_emit_line(e, "const idx at%d = %s, length%d = LANE(%s, v%d, 0);", s,
+                       kiln_step_first_position(e, &kernel->steps[edge->in[0]]).text, s, kiln_step_type(e, s),
+                       edge->in[1]);
+        kiln_emit_line(e, "const idx moved%d = %s;", s,
+                       edge->op == KILN_OP_WRAP ? kiln_phrase_of("WRAPPING(at%d, length%d)", s, s).text
+                                                : "0");
+        kiln_emit_line(e, "clear = LEAST(clear, i%d + ROOM_WITHIN(at%d + moved%d, length%d));", a, s, s, s);
+    }
+    e->clear = true;
+    emit_abreast(e, pass, kernel->abreast, "clear", slot);
+    e->clear = false;
+    kiln_emit_line(e, "if (i%d + LANES > stop) break;", a);
+}
+
+/* The whole vectors before `stop`. */
 static void emit_whole_vectors(kiln_emitter *e, int pass, const char *slot)
 {
-    int a = kiln_kernel_lane_axis(e->kernel), abreast = e->kernel->abreast;
-    if (abreast > 1) {
-        kiln_emit_open(e, "for (; i%d + %d * LANES <= stop; i%d += %d * LANES, turn += %d)", a, abreast, a,
-                       abreast, abreast);
-        kiln_emit_line(e, "const idx first = i%d, first_turn = turn;", a);
-        emit_vector(e, pass, KILN_FILL_ALL, true, slot);
-    }
+    int a = kiln_kernel_lane_axis(e->kernel);
+    bool stretches = false;
+    for (int s = 0; s < e->kernel->step_count; s++)
+        stretches |= e->kernel->steps[s].seldom;
+    if (e->kernel->abreast > 1 && !stretches)
+        emit_abreast(e, pass, e->kernel->abreast, "stop", slot);
     kiln_emit_open(e, "for (; i%d + LANES <= stop; i%d += LANES, turn++)", a, a);
+    if (stretches)
+        emit_clear_stretch(e, pass, slot);
     emit_vector(e, pass, KILN_FILL_ALL, false, slot);
 }
 

@@ -29,6 +29,7 @@ typedef struct kiln_emitter {
     int depth;
     unsigned bound; /* the axes whose positions are known */
     kiln_fill fill;
+    bool clear; /* no vector crosses a seldom edge, and step s moves its position by moved<s> */
     /* The depth of the block in which several vectors go abreast, or 0. There step s is the array w<s>. */
     int abreast;
     const char *pitch;       /* how far apart lanes are along their axis; NULL for 1 */

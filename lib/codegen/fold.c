@@ -46,7 +46,8 @@ void kiln_fold_begin(kiln_emitter *e, int pass, int count, const char *used)
     }
     for (const kiln_step *step = e->kernel->steps; step < e->kernel->steps + e->kernel->step_count; step++)
         if (step->kind == KILN_STEP_PACK && step->pass == pass)
-            kiln_emit_line(e, "i64 cursor = LANE(i64, v%d, 0);", step->in[2]);
+            kiln_emit_line(e, "i64 cursor = LANE(i64, v%d, 0), limit = (%s)[1];", step->in[2],
+                           kiln_emit_address(e, step->in[2]).text);
 }
 
 /* Whether a sweep does so little else that a search is held up by its own comparisons. The best value is then

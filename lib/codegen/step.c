@@ -93,6 +93,8 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
                                   KILN_STAGE_PITCH, e->kernel->outer - 1);
         return kiln_step_load(e, s);
     case KILN_STEP_APPLY:
+        if (e->clear && step->seldom)
+            return kiln_phrase_of("v%d + SPLAT(%s, moved%d)", step->in[0], kiln_step_type(e, s), s);
         return apply(e, step);
     case KILN_STEP_CHECK:
         return kiln_phrase_of("check_%s(v%d, (i64)WORD(%d), p%d, %s)", kiln_emit_vector(e, KILN_I64).text,

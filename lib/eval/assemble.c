@@ -133,6 +133,22 @@ static bool is_steady(const kiln_kernel *kernel, const kiln_step *step)
     }
 }
 
+/* A concatenation's edges are not such: each is crossed wherever another piece is read. */
+static bool is_seldom(const assembly *a, const kiln_draft_step *edge)
+{
+    enum { FEWEST_VECTORS = 4 };
+    const kiln_draft *draft = &a->sketch->draft;
+    const kiln_draft_step *position = &draft->steps[edge->in[0]], *length = &draft->steps[edge->in[1]];
+    int64_t run = draft->extent[kiln_kernel_lane_axis(a->kernel)];
+    if (kiln_sketch_on_gpu(a->sketch) || a->kernel->staggered ||
+        run < (int64_t)FEWEST_VECTORS * a->kernel->lanes || position->kind != KILN_STEP_POSITION ||
+        length->kind != KILN_STEP_SCALAR)
+        return false;
+    int64_t first = position->offset + (int64_t)position->literal;
+    int64_t within = kiln_lesser(first + run, length->offset) - kiln_larger(first, 0);
+    return edge->op == KILN_OP_WRAP || within > run / 2;
+}
+
 static void set_step(assembly *a, int s)
 {
     const kiln_draft_step *from = &a->sketch->draft.steps[s];
@@ -160,6 +176,7 @@ static void set_step(assembly *a, int s)
     if (kiln_step_is_reduction(to))
         to->varying = a->kernel->layout != KILN_LAYOUT_ALONG;
     to->steady = is_steady(a->kernel, to);
+    to->seldom = to->steady && kiln_kind_is_edge(to->kind, to->op) && is_seldom(a, from);
 }
 
 /* Marks the values that several passes need and that are dear to get again: costly operations, and on a GPU

@@ -27,26 +27,26 @@ static kiln_node *run_blocks(kiln_node_kind kind, kiln_dtype dtype, int64_t leng
     return NULL;
 }
 
-/* Where each block's selection starts, as a stored node; `*total` is where the last one ends. */
+/* Where each block's selection starts and then where the last one ends, which is `*total`, as a stored node.
+ */
 static kiln_node *block_offsets(kiln_node *mask, int64_t span, int64_t *total)
 {
     int64_t blocks = (mask->count + span - 1) / span;
     kiln_node *counted =
         run_blocks(KILN_NODE_BLOCK_COUNT, KILN_I32, blocks, span, 1, (kiln_node *[]){kiln_node_retain(mask)});
-    kiln_node *offsets = counted ? kiln_node_allocate(mask->device, KILN_I64, &counted->shape) : NULL;
+    kiln_node *offsets =
+        counted ? kiln_node_allocate(mask->device, KILN_I64, &(kiln_shape){1, {blocks + 1}}) : NULL;
     int32_t *counts = calloc((size_t)blocks, sizeof *counts);
-    int64_t *starts = calloc((size_t)blocks, sizeof *starts);
+    int64_t *starts = calloc((size_t)blocks + 1, sizeof *starts);
     bool ready = offsets && counts && starts;
     if (offsets && !ready)
         kiln_fail_memory();
     ready = ready &&
             kiln_buffer_read(counted->storage.buffer, 0, counts, (size_t)blocks * sizeof *counts) == KILN_OK;
-    for (int64_t block = 0; ready && block < blocks; block++) {
-        starts[block] = *total;
-        *total += counts[block];
-    }
-    if (!ready ||
-        kiln_buffer_write(offsets->storage.buffer, 0, starts, (size_t)blocks * sizeof *starts) != KILN_OK) {
+    for (int64_t block = 0; ready && block < blocks; block++)
+        starts[block + 1] = *total += counts[block];
+    if (!ready || kiln_buffer_write(offsets->storage.buffer, 0, starts,
+                                    ((size_t)blocks + 1) * sizeof *starts) != KILN_OK) {
         kiln_node_release(offsets);
         offsets = NULL;
     }

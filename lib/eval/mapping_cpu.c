@@ -136,7 +136,7 @@ static int latency_of(const kiln_kernel *kernel)
 static bool crosses_edges(const kiln_kernel *kernel)
 {
     for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
-        if (step->steady && kiln_kind_is_edge(step->kind, step->op))
+        if (step->steady && kiln_kind_is_edge(step->kind, step->op) && !step->seldom)
             return true;
     return false;
 }

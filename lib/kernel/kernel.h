@@ -55,7 +55,8 @@ typedef enum kiln_step_kind {
     /* The effects. `type` is that of in[0]. */
     KILN_STEP_STORE, /* in[0] to its place in the buffer */
     /* At the inner points where in[1] holds, in[0] goes to consecutive elements of the buffer, from element
-     * in[2], an outer i64. Only with KILN_LAYOUT_ALONG and one inner axis. */
+     * in[2], an outer LOAD of an i64; the i64 after that one is where they end. Only with KILN_LAYOUT_ALONG
+     * and one inner axis. */
     KILN_STEP_PACK
 } kiln_step_kind;
 
@@ -73,6 +74,9 @@ typedef struct kiln_step {
     bool varying; /* differs between lanes */
     /* An index that rises by at most 1 from lane to lane: if its ends are n - 1 apart, n lanes are a run. */
     bool steady;
+    /* CPU: a steady edge whose position it leaves alone, or moves by one length, for long stretches of a run.
+     */
+    bool seldom;
     /* Worth saving, though recomputing is the same: an inner value from its first pass for later ones, or in
      * KILN_LAYOUT_COLUMNS an outer value for the sweep. This is the number of that pass, or 0. */
     uint8_t kept;

@@ -32,7 +32,7 @@ typedef struct kiln_move_loops {
     void (*load)(void *out, const void *from, int64_t stride, size_t count);
     void (*store)(void *to, int64_t stride, const void *values, size_t count);
     kiln_gather_loop *gather[KILN_INDEX_WIDTHS];
-    /* Returns how many it kept. It may write one element beyond those, but not beyond `count`. */
+    /* Returns how many it kept. It may write beyond those, but not beyond `count`. */
     size_t (*compress)(void *out, const void *values, const uint8_t *keep, size_t count);
     kiln_scatter_loop *replace;
 } kiln_move_loops;

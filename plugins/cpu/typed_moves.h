@@ -12,7 +12,7 @@ static size_t FN(compress)(void *out, const void *values, const uint8_t *keep, s
     for (size_t i = 0; i < count; i += LANES) {
         VEC(u8) bytes;
         __builtin_memcpy(&bytes, keep + i, sizeof bytes);
-        kept += FN(pack)((T *)out + kept, TO_TRUTH(bytes), FN(load)((const T *)values + i));
+        kept += FN(pack)((T *)out + kept, LANES, TO_TRUTH(bytes), FN(load)((const T *)values + i));
     }
     return kept;
 }

@@ -52,6 +52,63 @@ static void edges(void)
                  COLUMNS + (COLUMNS + 1) / 2, joined);
 }
 
+/* The column that a place of a padded row repeats, or -1 for a zero. */
+static int64_t padded_column(kiln_pad_mode mode, int64_t place)
+{
+    bool before = place < 0;
+    if (!before && place < COLUMNS)
+        return place;
+    const int64_t columns[] = {[KILN_PAD_ZERO] = -1,
+                               [KILN_PAD_EDGE] = before ? 0 : COLUMNS - 1,
+                               [KILN_PAD_WRAP] = before ? place + COLUMNS : place - COLUMNS,
+                               [KILN_PAD_SYMMETRIC] = (before ? 0 : 2 * COLUMNS) - 1 - place,
+                               [KILN_PAD_REFLECT] = (before ? 0 : 2 * COLUMNS - 2) - place};
+    return columns[mode];
+}
+
+/* Too small for boxes, or along a sweep, so the kernel itself finds the stretches between the edges. */
+static void want_stretches(kiln_pad_mode mode, kiln_dtype dtype, int64_t before, int64_t after, int64_t shift)
+{
+    enum { FEW_ROWS = 21 };
+    int64_t width = before + COLUMNS + after;
+    test_number *all = harness_allocate((size_t)(FEW_ROWS * width), sizeof *all);
+    test_number *across = harness_allocate(FEW_ROWS, sizeof *across);
+    test_number *down = harness_allocate((size_t)width, sizeof *down);
+    for (int64_t i = 0; i < FEW_ROWS * width; i++) {
+        int64_t row = i / width, column = padded_column(mode, i % width - before);
+        all[i] = (column < 0 ? 0 : source_at(row, column)) + (i % width + width - shift) % width;
+        across[row] += all[i] * (i % width % 3);
+        down[i % width] += all[i];
+    }
+    kiln_array *x = kiln_slice(source(dtype), KILN_INDEX(KILN_UNTIL(FEW_ROWS)));
+    kiln_array *ramp = kiln_iota(dtype, KILN_SHAPE(width)), *weights = kiln_remainder(ramp, 3);
+    assert_int_equal(kiln_eval(ramp, weights), KILN_OK);
+    for (int use = 0; use < 3; use++) {
+        kiln_array *sum = kiln_add(kiln_pad(x, KILN_SHAPE(0, before), KILN_SHAPE(0, after), mode),
+                                   kiln_roll(ramp, shift, 0));
+        const char *label = harness_format("mode %d, %d before, use %d", mode, (int)before, use);
+        if (use == 0)
+            WANT(label, sum, dtype, KILN_SHAPE(FEW_ROWS, width), all);
+        else if (use == 1)
+            WANT(label, kiln_sum(kiln_mul(sum, weights), KILN_AXIS(1)), dtype, KILN_SHAPE(FEW_ROWS), across);
+        else
+            WANT(label, kiln_sum(sum, KILN_AXIS(0)), dtype, KILN_SHAPE(width), down);
+        want_flush();
+    }
+}
+
+static void stretches_between_edges(void)
+{
+    for (kiln_pad_mode mode = KILN_PAD_ZERO; mode <= KILN_PAD_REFLECT; mode++) {
+        if (!harness_sampled(mode, 3))
+            continue;
+        kiln_dtype dtype = mode % 2 ? KILN_F64 : KILN_F32;
+        want_stretches(mode, dtype, 1, 2, 1);
+        want_stretches(mode, dtype, 64, 19, 192);
+        want_stretches(mode, dtype, 37, 100, 435);
+    }
+}
+
 static long double turned(int64_t row, int64_t column)
 {
     return source_at(column, row) + 1; /* NOLINT(readability-suspicious-call-argument) */
@@ -134,4 +191,4 @@ static void repeats_and_tiles_fuse(void)
 }
 
 TEST_PROGRAM(TEST(updating_an_interior_is_one_pass), TEST(repeats_and_tiles_fuse), TEST(edges),
-             TEST(transposes))
+             TEST(stretches_between_edges), TEST(transposes))
