@@ -49,7 +49,7 @@ typedef double f64;
 #if VECTOR_BYTES >= 32
 #define IS_WHOLE(t) (__builtin_classify_type((t)0) == __builtin_classify_type(0))
 #define FROM_TYPE __typeof__(from[0])
-#define RESIZE(t, instruction) ({ VEC(t) to; __asm__(instruction " %1, %0" : "=v"(to) : "v"(from)); to; })
+#define RESIZE(t, instruction) ({ t __attribute__((vector_size(LANES * sizeof(t)))) to; __asm__(instruction " %1, %0" : "=v"(to) : "v"(from)); to; })
 #define LETTER(t) CAT(LETTER_, t)
 #define LETTER_i8 "b"
 #define LETTER_u8 "b"
@@ -59,18 +59,28 @@ typedef double f64;
 #define LETTER_u32 "d"
 #define LETTER_i64 "q"
 #define LETTER_u64 "q"
-#define LETTER_f32 ""
-#define LETTER_f64 ""
+/* Between narrow integers and floats lies i32. */
+#define LETTER_f32 "d"
+#define LETTER_f64 "d"
+#define WHOLE(t) __typeof__(__builtin_choose_expr(IS_WHOLE(t), (t)0, (i32)0))
+#define TRUNCATED(t, v) STEP(v, sizeof(t) < 4 && !IS_WHOLE(FROM_TYPE), AS(i32, from))
 #define IS_WIDENING(t) (sizeof from[0] < sizeof(t) && sizeof(t) <= sizeof(MASK))
-#define EXTENDED(own, t, v) STEP(v, sizeof from[0] == sizeof(own) && IS_WIDENING(t) && IS_WHOLE(FROM_TYPE) && IS_WHOLE(t), \
-    (FROM_TYPE)-1 < 0 ? RESIZE(t, "vpmovsx" LETTER(own) LETTER(t)) : RESIZE(t, "vpmovzx" LETTER(own) LETTER(t)))
+#define EXTENDED(own, t, v) STEP(v, sizeof from[0] == sizeof(own) && IS_WIDENING(WHOLE(t)) && IS_WHOLE(FROM_TYPE), \
+    (FROM_TYPE)-1 < 0 ? RESIZE(WHOLE(t), "vpmovsx" LETTER(own) LETTER(t)) : RESIZE(WHOLE(t), "vpmovzx" LETTER(own) LETTER(t)))
 #define DOUBLED(t, v) STEP(v, _Generic(from[0], i32: 1, f32: 1, default: 0) && IS_WIDENING(t) && !IS_WHOLE(t), \
     IS_WHOLE(FROM_TYPE) ? RESIZE(t, "vcvtdq2pd") : RESIZE(t, "vcvtps2pd"))
 #define WIDENED(t, v) DOUBLED(t, EXTENDED(i32, t, EXTENDED(i16, t, EXTENDED(i8, t, v))))
 #define IS_NARROWING(t) (sizeof(t) < sizeof from[0] && sizeof from[0] <= sizeof(MASK) && IS_WHOLE(FROM_TYPE) && IS_WHOLE(t))
 #ifdef __AVX512BW__
+#define FROM_LONGS(t, v) v
 #define NARROWED(t, v) STEP(v, IS_NARROWING(t) && sizeof from == 64, RESIZE(t, "vpmov" LETTER(MASK) LETTER(t)))
 #else
+/* Each half of a 64-bit integer becomes the low digits of a large f64, so that only their sum rounds. */
+#define FROM_LONGS(t, v) STEP(v, sizeof from == 32 && IS_WHOLE(FROM_TYPE) && sizeof from[0] == 8 && sizeof(t) == 8 && !IS_WHOLE(t), ({ \
+    typedef f64 reals __attribute__((vector_size(8 * LANES))); \
+    const u64 sign = (u64)((FROM_TYPE)-1 < 0) << 63; \
+    const __auto_type bits = AS(u64, from) ^ sign; \
+    (reals)(bits >> 32 | 0x4530000000000000) - (0x1p84 + 0x1p52 + sign) + (reals)((bits & 0xffffffff) | 0x4330000000000000); }))
 /* Each half of a register moves its lanes' low bytes to their final places, and clears the others. */
 typedef i8 places __attribute__((vector_size(32)));
 INLINE places low_bytes(i8 wide, i8 narrow)
@@ -87,11 +97,11 @@ INLINE places low_bytes(i8 wide, i8 narrow)
     else __asm__("vpshufb %3, %2, %t0; vextracti128 $1, %t0, %1; vpor %1, %0, %0" : "=x"(to), "=x"(upper) : "x"(from), "xm"(order)); \
     to; }))
 #endif
+#define IMPROVED(t, v) NARROWED(t, TRUNCATED(t, FROM_LONGS(t, WIDENED(t, v))))
 #else
-#define WIDENED(t, v) VIA(i32, t, VIA(i16, t, v))
-#define NARROWED(t, v) v
+#define IMPROVED(t, v) VIA(i32, t, VIA(i16, t, v))
 #endif
-#define CONVERT(t, v) ((VEC(t))AS(t, NARROWED(t, WIDENED(t, v))))
+#define CONVERT(t, v) ((VEC(t))AS(t, IMPROVED(t, v)))
 #endif
 
 typedef char native_bytes __attribute__((vector_size(VECTOR_BYTES)));
@@ -103,6 +113,23 @@ typedef char native_bytes __attribute__((vector_size(VECTOR_BYTES)));
 typedef int native_words __attribute__((vector_size(32)));
 #define FIRST_WORDS(n) ((native_words){0, 1, 2, 3, 4, 5, 6, 7} < (n))
 #define ANY(t) (__builtin_ia32_pmovmskb256((native_bytes)(t)) != 0)
+
+/* The bytes that follow the whole words among the first `count`, as a word. */
+INLINE i32 load_past_words(const u8 *p, i32 count)
+{
+    u32 last;
+    if (count < 4) return p[0] | p[count >> 1] << 8 * (count >> 1) | p[count - 1] << 8 * (count - 1);
+    __builtin_memcpy(&last, p + count - 4, 4);
+    return (i32)((u64)last >> (32 - 8 * (count & 3)));
+}
+
+/* From `least` to `most` bytes, as two pieces that may overlap. A masked store takes some processors 18 cycles. */
+INLINE void copy_few(u8 *to, const u8 *from, i32 count, i32 least, i32 most)
+{
+#define IN_PIECES(size) if (size <= most && size >= least && (count >= size || size == least)) { \
+    __builtin_memcpy(to, from, size); __builtin_memcpy(to + count - size, from + count - size, size); return; }
+    IN_PIECES(16) IN_PIECES(8) IN_PIECES(4) IN_PIECES(2) IN_PIECES(1)
+}
 #else
 #define ANY(t) ({ union { TRUTH all; u64 half[2]; } both = {t}; (both.half[0] | both.half[1]) != 0; })
 #endif

@@ -138,19 +138,22 @@ INLINE void FN(store_some)(T *p, i64 stride, i32 n, V v)
         __builtin_ia32_storedquqi512_mask((void *)(p + k * LANES), u.all, FN(bytes_of_run)(stride, n, k));
     }
 }
-#elif defined(HAS_WORD_MASKS) && WIDTH * LANES == 256 && WIDTH >= 32
+#elif defined(HAS_WORD_MASKS) && WIDTH * LANES <= 256
 INLINE V FN(load_some)(const T *p, i64 stride, i32 n)
 {
     if (!__builtin_constant_p(stride) || stride != 1) return FN(load_loop)(p, stride, n);
     PREFETCH_MASKED(p);
-    return (V)__builtin_ia32_maskloadd256((const void *)p, FIRST_WORDS(n * (WIDTH / 32)));
+    const i32 bytes = n * (WIDTH / 8);
+    union { native_words all; V some; } u = {__builtin_ia32_maskloadd256((const void *)p, FIRST_WORDS(bytes >> 2))};
+    if (WIDTH < 32) u.all |= (FIRST_WORDS((bytes >> 2) + 1) & ~FIRST_WORDS(bytes >> 2)) & load_past_words((const u8 *)p, bytes);
+    return u.some;
 }
 
 INLINE void FN(store_some)(T *p, i64 stride, i32 n, V v)
 {
     if (!__builtin_constant_p(stride) || stride != 1) { FN(store_loop)(p, stride, n, v); return; }
     PREFETCH_MASKED(p);
-    __builtin_ia32_maskstored256((void *)p, FIRST_WORDS(n * (WIDTH / 32)), (native_words)v);
+    copy_few((u8 *)p, (const u8 *)&v, n * (WIDTH / 8), WIDTH / 8, sizeof v);
 }
 #else
 INLINE V FN(load_some)(GLOBAL const T *p, i64 stride, i32 n) { return FN(load_loop)(p, stride, n); }
@@ -307,7 +310,7 @@ INLINE i32 FN(pack)(GLOBAL T *p, i64 room, TRUTH chosen, V v)
     const i32 order = orders[bits & 15] | (orders[bits >> 4] + 0x4444u) << 4 * __builtin_popcount(bits & 15);
     const native_words from = order >> (native_words){0, 4, 8, 12, 16, 20, 24, 28};
     const native_words packed = __builtin_ia32_permvarsi256((native_words)v, from);
-    if (room >= LANES) FN(store)(p, (V)packed); /* a masked store takes some processors 18 cycles */
+    if (room >= LANES) FN(store)(p, (V)packed);
     else if (bits) __builtin_ia32_maskstored256((void *)p, FIRST_WORDS((i32)words), packed);
     return words / (WIDTH / 32);
 #else

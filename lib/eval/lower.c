@@ -398,7 +398,9 @@ int kiln_lower_sweep(kiln_fusion *fusion, int vertex, const kiln_request *reques
         /* Values as wide as their positions can share one truth with them. */
         if (kiln_dtypes[t.draft->steps[step.in[0]].type].size < kiln_dtypes[KILN_I32].size)
             step.in[0] = kiln_draft_retype(t.draft, KILN_STEP_CONVERT, step.in[0], KILN_I32);
-        step.type = kiln_draft_points(t.draft, t.draft->inner) < INT32_MAX / 2 ? KILN_I32 : KILN_I64;
+        bool wide = kiln_dtypes[t.draft->steps[step.in[0]].type].size == kiln_dtypes[KILN_I64].size &&
+                    fusion->walk->device->info.schedule == KILN_SCHEDULE_CPU;
+        step.type = wide || kiln_draft_points(t.draft, t.draft->inner) >= INT32_MAX / 2 ? KILN_I64 : KILN_I32;
         step.in[step.inputs++] = kiln_draft_position(t.draft, &flat, step.type);
     }
     return kiln_draft_retype(t.draft, KILN_STEP_CONVERT, kiln_draft_add(t.draft, step), t.node->dtype);

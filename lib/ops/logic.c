@@ -124,7 +124,36 @@ KILN_DEFINE_BINARY(bitwise_and, .refused = KILN_CLASS_FLOAT, .op = KILN_OP_AND)
 KILN_DEFINE_BINARY(bitwise_or, .refused = KILN_CLASS_FLOAT, .op = KILN_OP_OR)
 KILN_DEFINE_BINARY(bitwise_xor, .refused = KILN_CLASS_FLOAT, .op = KILN_OP_XOR)
 KILN_DEFINE_UNARY(bitwise_invert, .refused = KILN_CLASS_FLOAT, .op = KILN_OP_INVERT)
+
+/* Whether a count is one known number, within the width of its type. */
+static bool is_plain(const kiln_node *count)
+{
+    return count->kind == KILN_NODE_SCALAR && count->shape.rank == 0 &&
+           count->bits < UINT64_C(8) * kiln_dtypes[count->dtype].size;
+}
+
+/* Few processors have a count for each lane of under 32 bits. */
+static kiln_node *shifted_by_lane(kiln_formula *f, kiln_op op, kiln_node *const *in)
+{
+    if (kiln_dtypes[f->type].size >= kiln_dtypes[KILN_I32].size)
+        return binary(f, op, in[0], in[1]);
+    return converted(f, binary(f, op, converted(f, in[0], KILN_I32), converted(f, in[1], KILN_I32)), f->type);
+}
+
+static kiln_node *integer_shift_left(kiln_formula *f, kiln_node *const *in)
+{
+    if (is_plain(in[1]) && kiln_dtypes[f->type].size < kiln_dtypes[KILN_I32].size)
+        return times(f, in[0], whole(f, f->type, INT64_C(1) << in[1]->bits));
+    return shifted_by_lane(f, KILN_OP_SHIFT_LEFT, in);
+}
+
+static kiln_node *integer_shift_right(kiln_formula *f, kiln_node *const *in)
+{
+    return is_plain(in[1]) ? binary(f, KILN_OP_SHIFT_DOWN, in[0], in[1])
+                           : shifted_by_lane(f, KILN_OP_SHIFT_RIGHT, in);
+}
+
 KILN_DEFINE_BINARY(shift_left, .typing = KILN_TYPING_NUMERIC, .refused = KILN_CLASS_FLOAT,
-                   .op = KILN_OP_SHIFT_LEFT)
+                   .integers = integer_shift_left)
 KILN_DEFINE_BINARY(shift_right, .typing = KILN_TYPING_NUMERIC, .refused = KILN_CLASS_FLOAT,
-                   .op = KILN_OP_SHIFT_RIGHT)
+                   .integers = integer_shift_right)

@@ -457,6 +457,19 @@ static void check_plain_divisor(const function *f, kiln_dtype dtype, const opera
          .operands = {dividends});
 }
 
+static void integers_shift_by_plain_numbers(void)
+{
+    for (kiln_dtype dtype = KILN_I8; dtype <= KILN_U64; dtype++) {
+        operand x = make_operand(dtype, 0);
+        int width = 8 * (int)kiln_dtype_size(dtype);
+        const int counts[] = {0, 1, 5, width - 1, width};
+        for (size_t i = 0; i < 2 * COUNT_OF(counts); i++)
+            if (harness_sampled(i / 2 + dtype, 2))
+                check_plain_divisor(function_named(i % 2 ? "shift_left" : "shift_right"), dtype, &x,
+                                    counts[i / 2]);
+    }
+}
+
 static void integers_divide_by_plain_numbers(void)
 {
     static const char *const names[] = {"floor_divide", "remainder", "trunc_divide", "fmod"};
@@ -503,4 +516,4 @@ TEST_PROGRAM(TEST(fmin_and_fmax_with_a_number_skip_nan), TEST(functions_of_bools
              TEST(powers_by_plain_numbers), TEST(functions_of_three_operands),
              TEST(zeros_choose_the_side_of_a_branch_cut), TEST(every_length_has_the_right_ends),
              TEST(eight_dimensions_broadcast), TEST(integers_divide_by_plain_numbers),
-             TEST(dividing_by_zero_and_minus_one_is_defined))
+             TEST(integers_shift_by_plain_numbers), TEST(dividing_by_zero_and_minus_one_is_defined))
