@@ -629,6 +629,20 @@ class Statistics(Case):
             x = draw(dtype, *shape)
             self.near(call("cov", x, 1.0), np.cov(x), dtype)
 
+    def test_moments_of_many_rows_in_one_pass(self):
+        for (shape, axis), spoilt in itertools.product(
+            (((70, 1100), 1), ((1500, 50), 0), ((700, 100), 1)), (0, 1)
+        ):
+            x, w = draw("f4", *shape) + np.float32(1e6), np.abs(draw("f4", *shape))
+            if spoilt:  # a far first element, which is in the sample too
+                x[0, 0], w[0, 0] = -1e9, 0
+            mean = np.average(wide(x), axis, wide(w), keepdims=True)
+            self.near(call("weighted_mean", x, w, Keep((axis,))), mean, "f4", 4 if spoilt else 0.5)
+            self.near(call("weighted_var", x, w, (axis,), 0.0), np.average((x - mean) ** 2, axis, w), "f4")
+            dx, dw = (wide(each) - wide(each).mean(axis, keepdims=True) for each in (x, w))
+            r = (dx * dw).sum(axis) / np.linalg.norm(dx, axis=axis) / np.linalg.norm(dw, axis=axis)
+            self.near(call("correlation", x, w, (axis,)), r, "f4")
+
     def test_long_moments_whether_or_not_a_sample_guides_well(self):
         count = 70001
         rare = (np.arange(count) % 273 == 0).astype("f4")  # the elements of the sample

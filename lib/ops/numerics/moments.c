@@ -3,10 +3,15 @@
 #include "ops/numerics/pieces.h"
 
 enum {
-    /* From this many elements for each result, passes no longer find them in a core's cache. */
-    LEAST_LONG_COUNT = 1 << 16,
-    /* The mean of this many lies within a fraction of a deviation of the true one. */
-    SAMPLE_COUNT = 256,
+    /* The mean of so few all but surely lies within a deviation of the true one. More are taken if that is
+       cheap. */
+    FEWEST_SAMPLES = 32,
+    MOST_SAMPLES = 256,
+    SAMPLE_STEP = 128,
+    /* With fewer elements for each result, the sample touches most cache lines. */
+    LEAST_SAMPLED_COUNT = 1024,
+    /* A pass over this many elements costs more than the further nodes that save it. */
+    LEAST_LARGE_SIZE = 1 << 16,
     /* With fewer variables, or fewer products in a matrix, packing the samples into panels is not repaid. */
     LEAST_PANEL_VARIABLES = 128,
     LEAST_PANEL_WORK = 1 << 20
@@ -105,12 +110,17 @@ static pair with_weights(const char *operation, const kiln_array *array, const k
     return pair_of(operation, array, weights, axes);
 }
 
-/* Long sums are bound by memory, and on the host it costs nothing to look at a result. So there one pass
- * takes the distances from the mean of a sample, and the usual passes follow only if that proves too far from
- * the true mean. */
+static bool is_large(const pair *p)
+{
+    return p->x && p->y && kiln_size(p->x) >= LEAST_LARGE_SIZE;
+}
+
+/* Large sums are bound by memory, and on the host it costs nothing to look at a result. So there one pass
+ * takes the distances from the mean of a sample, and the usual passes follow only if that proves too far off.
+ */
 static bool suits_one_pass(const pair *p)
 {
-    return p->x && p->y && p->count >= LEAST_LONG_COUNT && kiln_device_of(p->x)->info.host_memory;
+    return is_large(p) && p->count >= LEAST_SAMPLED_COUNT && kiln_device_of(p->x)->info.host_memory;
 }
 
 /* Evenly spread over the axes, by odd steps, which keep clear of the commonest periods. */
@@ -119,7 +129,8 @@ static kiln_array *sample_of(const pair *p, const kiln_array *x)
     kiln_index index = {.count = kiln_rank(x)};
     for (int axis = 0; axis < index.count; axis++)
         index.item[axis] = KILN_WHOLE;
-    int64_t excess = (int64_t)p->count / SAMPLE_COUNT;
+    int64_t count = (int64_t)p->count;
+    int64_t excess = kiln_larger(count / MOST_SAMPLES, kiln_lesser(count / FEWEST_SAMPLES, SAMPLE_STEP));
     for (int i = 0; i < p->axes.count; i++) {
         int64_t step = kiln_lesser(kiln_larger(excess, 1), kiln_length(x, p->axes.axis[i]));
         index.item[p->axes.axis[i]] = KILN_STEP(0, KILN_OPEN, step | 1);
@@ -129,17 +140,17 @@ static kiln_array *sample_of(const pair *p, const kiln_array *x)
 }
 
 typedef struct estimate {
-    kiln_array *centre, *distance; /* the sample's mean, and each element's distance from it */
-    kiln_array *drift;             /* from there to the true mean */
-    kiln_array *squares;           /* the weighted sum of squared distances from the true mean */
-    kiln_array *sound;             /* whether that lost at most a bit */
+    kiln_array *distance; /* of each element from the sample's mean */
+    kiln_array *drift;    /* from there to the true mean */
+    kiln_array *squares;  /* the weighted sum of squared distances from the true mean */
+    kiln_array *sound;    /* whether that lost at most a bit */
 } estimate;
 
 static estimate estimate_of(const pair *p, const kiln_array *x, const kiln_array *weights)
 {
-    estimate e = {.centre = kiln_stored(refined_mean(sample_of(p, x), weights ? sample_of(p, weights) : NULL,
-                                                     KILN_KEEP(p->axes)))};
-    e.distance = kiln_sub(x, e.centre);
+    kiln_array *centre =
+        refined_mean(sample_of(p, x), weights ? sample_of(p, weights) : NULL, KILN_KEEP(p->axes));
+    estimate e = {.distance = kiln_sub(x, kiln_stored(centre))};
     kiln_array *each = kiln_squared_magnitude(e.distance);
     kiln_array *squares = kiln_sum(weights ? kiln_mul(each, weights) : each, p->axes);
     kiln_array *sum = kiln_sum(weights ? kiln_mul(e.distance, weights) : e.distance, p->axes);
@@ -148,6 +159,27 @@ static estimate estimate_of(const pair *p, const kiln_array *x, const kiln_array
     e.squares = kiln_sub(squares, excess);
     e.sound = kiln_logical_and(kiln_isfinite(squares), kiln_less_equal(kiln_abs(excess), e.squares));
     return e;
+}
+
+static kiln_array *first_of(const pair *p, const kiln_array *x)
+{
+    kiln_shape shape = kiln_shape_of(x);
+    for (int i = 0; i < p->axes.count; i++)
+        shape.size[p->axes.axis[i]] = 1;
+    return kiln_reframe(x, NULL, shape, KILN_PAD_ZERO);
+}
+
+/* One pass sums the elements, and their distances from the first. Those lose less, if that is near the mean.
+ */
+static kiln_array *mean_in_one_pass(const pair *p)
+{
+    kiln_array *first = first_of(p, p->x), *total = kiln_sum(p->y, p->axes);
+    kiln_array *plain = mean_of(p->x, p->y, total, p->axes),
+               *drift = mean_of(kiln_sub(p->x, first), p->y, total, p->axes);
+    if (!plain)
+        return NULL;
+    return kiln_where(kiln_less(kiln_mul(kiln_abs(drift), 2), kiln_abs(plain)),
+                      kiln_add(kiln_reshape(first, kiln_shape_of(plain)), drift), plain);
 }
 
 /* Evaluates the result together with its condition. False if it must be computed in the usual way. */
@@ -162,13 +194,7 @@ static bool settles(kiln_array **result, const kiln_array *sound)
 
 static kiln_array *weighted_mean(const pair *p)
 {
-    if (suits_one_pass(p)) {
-        estimate e = estimate_of(p, p->x, p->y);
-        kiln_array *mean = e.drift ? kiln_add(kiln_reshape(e.centre, kiln_shape_of(e.drift)), e.drift) : NULL;
-        if (settles(&mean, e.sound))
-            return mean;
-    }
-    return p->y ? refined_mean(p->x, p->y, p->axes) : NULL;
+    return is_large(p) ? mean_in_one_pass(p) : p->y ? refined_mean(p->x, p->y, p->axes) : NULL;
 }
 
 kiln_array *kiln_weighted_mean(const kiln_array *array, const kiln_array *weights, kiln_axes axes)
@@ -203,14 +229,19 @@ static kiln_array *sum_of_products(const pair *p, const kiln_array *x, const kil
     return kiln_sum(kiln_mul(x, kiln_conj(y)), p->axes);
 }
 
+static kiln_array *scatter_from(const pair *p, estimate x, estimate y, bool relative)
+{
+    kiln_array *sum = kiln_sub(sum_of_products(p, x.distance, y.distance),
+                               kiln_mul(kiln_mul(x.drift, kiln_conj(y.drift)), p->count));
+    return relative ? kiln_div(sum, kiln_mul(kiln_sqrt(x.squares), kiln_sqrt(y.squares))) : sum;
+}
+
 /* The sum of the products of the distances from the means; if `relative`, over the lengths of those. */
 static kiln_array *joint_scatter(const pair *p, bool relative)
 {
     if (suits_one_pass(p)) {
         estimate x = estimate_of(p, p->x, NULL), y = estimate_of(p, p->y, NULL);
-        kiln_array *sum = kiln_sub(sum_of_products(p, x.distance, y.distance),
-                                   kiln_mul(kiln_mul(x.drift, kiln_conj(y.drift)), p->count));
-        sum = relative ? kiln_div(sum, kiln_mul(kiln_sqrt(x.squares), kiln_sqrt(y.squares))) : sum;
+        kiln_array *sum = scatter_from(p, x, y, relative);
         if (settles(&sum, kiln_logical_and(x.sound, y.sound)))
             return sum;
     }
