@@ -1,26 +1,38 @@
 /* Covariance matrices. A thread takes a square of the result, on or below the diagonal. It centres the
  * samples as it packs them into panels of its own, so no centred copy is stored and threads share only what
- * they read. Each strip of the square is scaled and mirrored while it is in the cache. */
+ * they read. Each strip of the square is scaled and mirrored while it is in the cache. Long rows are also
+ * cut into shares, whose sums are kept and then added in order. */
 #include "loops.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
-    /* In vectors: a square that repays its packing, one that barely does, and the width of a strip. */
-    MOST_SIDE = 32,
+    /* The side of a square that repays its packing; and in vectors, that of one that barely does, and the
+     * width of a strip. */
+    MOST_SIDE_BYTES = 2048,
     LEAST_SIDE = 4,
     STRIP = 4,
     /* Terms in one sweep over a square, whose panels stay in a core's second-level cache. */
-    MOST_DEPTH = 320
+    MOST_DEPTH = 320,
+    /* A share has so many terms for each variable, so that its sums cost little, and at least a short sweep.
+     */
+    SHARE_TERMS_PER_VARIABLE = 4,
+    LEAST_SHARE_TERMS = 256,
+    MOST_SHARES = 64,
+    /* Products of vectors that take some five microseconds, which pays for another thread; and the vectors of
+     * sums that do. */
+    LEAST_SPREAD_WORK = 1 << 15,
+    LEAST_SPREAD_SUMS = 1 << 13
 };
 
 typedef struct triangle {
     const kiln_covariance_job *job;
     const kiln_product_loops *loops;
     int64_t vectors, squares; /* along a side of the result */
-    int64_t depth;
-    int64_t rows[MOST_SIDE * KILN_CPU_ALIGNMENT / sizeof(float)], terms[MOST_DEPTH];
+    int64_t depth, shares;
+    void *partial; /* with several shares, a square of whole vectors for each */
+    int64_t rows[MOST_SIDE_BYTES / sizeof(float)], terms[MOST_DEPTH];
     atomic_bool failed;
 } triangle;
 
@@ -49,12 +61,18 @@ static void multiply_to_diagonal(const kiln_product_loops *loops, kiln_block str
     }
 }
 
+static void *partial_at(const triangle *t, int64_t share, int64_t row, int64_t vector)
+{
+    return vector_at(t, t->partial, (share * t->vectors * t->loops->lanes + row) * t->vectors + vector);
+}
+
 /* The sides are in vectors. With a single sweep, each strip takes the place of the one before. */
-static bool multiply_square(const triangle *t, int64_t top, int64_t bottom, int64_t left, int64_t right)
+static bool multiply_square(const triangle *t, int64_t share, int64_t top, int64_t bottom, int64_t left,
+                            int64_t right)
 {
     const kiln_covariance_job *job = t->job;
     int64_t lanes = t->loops->lanes, height = bottom - top, strip_vectors = height * lanes * STRIP;
-    int64_t kept = job->count > t->depth ? kiln_divide_up(right - left, STRIP) : 1;
+    int64_t kept = t->partial ? 0 : job->count > t->depth ? kiln_divide_up(right - left, STRIP) : 1;
     int64_t vectors = (height + STRIP) * t->depth + kept * strip_vectors;
     void *tall =
         aligned_alloc(KILN_CPU_ALIGNMENT,
@@ -67,16 +85,19 @@ static bool multiply_square(const triangle *t, int64_t top, int64_t bottom, int6
                         .a_terms = t->terms,
                         .b_terms = t->terms,
                         .b_step = t->depth * lanes,
-                        .pitch = STRIP * lanes};
-    for (int64_t term = 0; term < job->count; term += t->depth, strip.accumulate = true) {
-        strip.depth = kiln_lesser(t->depth, job->count - term);
+                        .pitch = (t->partial ? t->vectors : STRIP) * lanes};
+    int64_t end = kiln_cpu_share(job->count, share + 1, t->shares);
+    for (int64_t term = kiln_cpu_share(job->count, share, t->shares); term < end;
+         term += t->depth, strip.accumulate = true) {
+        strip.depth = kiln_lesser(t->depth, end - term);
         pack(t, tall, top, bottom, term, strip.depth);
         for (int64_t column = left; column < right; column += STRIP) {
             int64_t row = kiln_larger(top, column);
             strip.rows = kiln_lesser(bottom * lanes, job->variables) - row * lanes;
             strip.vectors = kiln_lesser(STRIP, right - column);
             strip.a_rows = t->rows + (row - top) * lanes;
-            strip.sums = vector_at(t, sums, (column - left) / STRIP % kept * strip_vectors);
+            strip.sums = t->partial ? partial_at(t, share, row * lanes, column)
+                                    : vector_at(t, sums, (column - left) / STRIP % kept * strip_vectors);
             if (top == left) {
                 strip.b = vector_at(t, tall, (column - left) * t->depth);
                 multiply_to_diagonal(t->loops, strip);
@@ -84,7 +105,7 @@ static bool multiply_square(const triangle *t, int64_t top, int64_t bottom, int6
                 pack(t, wide, column, column + strip.vectors, term, strip.depth);
                 t->loops->multiply(&strip);
             }
-            if (term + strip.depth == job->count)
+            if (!t->partial && term + strip.depth == end)
                 t->loops->publish(job, &strip, row * lanes, column * lanes);
         }
     }
@@ -96,30 +117,73 @@ static bool multiply_square(const triangle *t, int64_t top, int64_t bottom, int6
 static void run_square(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
     triangle *t = (triangle *)context;
-    int64_t distance = t->squares - 1, across = group, edge[4];
+    int64_t distance = t->squares - 1, across = group / t->shares, edge[4];
     for (; across >= t->squares - distance; distance--)
         across -= t->squares - distance;
     for (int i = 0; i < 4; i++)
         edge[i] = kiln_cpu_share(t->vectors, across + (i < 2 ? distance : 0) + i % 2, t->squares);
-    if (!multiply_square(t, edge[0], edge[1], edge[2], edge[3]))
+    if (!multiply_square(t, group % t->shares, edge[0], edge[1], edge[2], edge[3]))
         t->failed = true;
+}
+
+/* For one vector's worth of rows. */
+static void publish_shares(const void *context, int64_t panel, int worker KILN_CPU_UNUSED)
+{
+    const triangle *t = context;
+    int64_t lanes = t->loops->lanes, row = panel * lanes;
+    kiln_block block = {.rows = kiln_lesser(lanes, t->job->variables - row),
+                        .vectors = panel + 1,
+                        .sums = partial_at(t, 0, row, 0),
+                        .pitch = t->vectors * lanes};
+    kiln_apply_loop *add = kiln_cpu.isa->loops->typed[t->job->dtype]->apply[KILN_OP_ADD];
+    for (int64_t i = row; i < row + block.rows; i++)
+        for (int64_t share = 1; share < t->shares; share++) {
+            void *total = partial_at(t, 0, i, 0);
+            add(total, total, partial_at(t, share, i, 0), total, (size_t)(block.vectors * lanes));
+        }
+    t->loops->publish(t->job, &block, row, 0);
+}
+
+static void run_tasks(bool spreads, int64_t tasks, kiln_cpu_work *work, const triangle *t)
+{
+    if (spreads)
+        kiln_cpu_run_groups(tasks, work, t);
+    for (int64_t task = 0; !spreads && task < tasks; task++)
+        work(t, task, 0);
 }
 
 kiln_status kiln_cpu_covariance(void *device KILN_CPU_UNUSED, const kiln_covariance_job *job)
 {
-    triangle t = {job, .loops = kiln_cpu.isa->loops->products[job->dtype == KILN_F64]};
+    triangle t = {job, .loops = kiln_cpu.isa->loops->products[job->dtype == KILN_F64], .shares = 1};
     int64_t lanes = t.loops->lanes;
     t.vectors = kiln_divide_up(job->variables, lanes);
-    t.depth = kiln_even_piece(job->count, MOST_DEPTH);
-    t.squares = kiln_divide_up(t.vectors, MOST_SIDE);
-    while (!kiln_is_balanced(t.squares * t.squares, 2 * kiln_cpu.threads) &&
-           t.vectors / (t.squares + 1) >= LEAST_SIDE && kiln_cpu.threads > 1)
+    while (t.shares < MOST_SHARES &&
+           job->count / (2 * t.shares) >=
+               kiln_larger(SHARE_TERMS_PER_VARIABLE * job->variables, LEAST_SHARE_TERMS))
+        t.shares *= 2;
+    if (t.shares > 1) {
+        size_t bytes = (size_t)(t.shares * t.vectors * t.vectors * lanes * lanes * t.loops->size);
+        if (!(t.partial = aligned_alloc(KILN_CPU_ALIGNMENT, kiln_cpu_round_up(bytes, KILN_CPU_ALIGNMENT))))
+            return kiln_cpu_fail_memory();
+    }
+    t.depth = kiln_even_piece(kiln_divide_up(job->count, t.shares), MOST_DEPTH);
+    t.squares = kiln_divide_up(t.vectors, MOST_SIDE_BYTES / (lanes * t.loops->size));
+    bool spreads = (double)(t.vectors * t.vectors * lanes) * (double)job->count / 2 >= LEAST_SPREAD_WORK &&
+                   kiln_cpu.threads > 1;
+    /* Counted in halves of a square, since one on the diagonal is such. */
+    while (spreads &&
+           !kiln_is_balanced(t.squares * t.squares * t.shares, (t.squares > 1 ? 2 : 1) * kiln_cpu.threads) &&
+           t.vectors / (t.squares + 1) >= LEAST_SIDE)
         t.squares++;
     for (int64_t panel = 0; panel < kiln_divide_up(t.vectors, t.squares); panel++)
         for (int64_t lane = 0; lane < lanes; lane++)
             t.rows[panel * lanes + lane] = panel * t.depth * lanes + lane;
     for (int64_t term = 0; term < t.depth; term++)
         t.terms[term] = term * lanes;
-    kiln_cpu_run_groups(t.squares * (t.squares + 1) / 2, run_square, &t);
+    run_tasks(spreads, t.squares * (t.squares + 1) / 2 * t.shares, run_square, &t);
+    if (t.partial && !t.failed)
+        run_tasks(t.shares * t.vectors * t.vectors * lanes / 2 >= LEAST_SPREAD_SUMS, t.vectors,
+                  publish_shares, &t);
+    free(t.partial);
     return t.failed ? kiln_cpu_fail_memory() : KILN_OK;
 }

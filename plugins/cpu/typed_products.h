@@ -166,10 +166,13 @@ static void FN(pack_centred)(const kiln_covariance_job *job, int64_t first, int6
     const V scale = job->scales ? FN(get)((const T *)job->scales + first, 1, n) : K(1);
     T *from = (T *)samples.first + first * samples.down + term * samples.across;
     V *panel = memory;
-    for (; depth >= LANES && n == LANES && samples.across == 1;
-         depth -= LANES, from += LANES, panel += LANES) {
+    /* Lanes beyond the variables repeat the last. */
+    const T *rows[LANES];
+    UNROLLED for (i32 i = 0; i < LANES; i++) rows[i] = from + LEAST(i, n - 1) * samples.down;
+    for (i64 at = 0; depth >= LANES && samples.across == 1;
+         depth -= LANES, at += LANES, from += LANES, panel += LANES) {
         V square[LANES];
-        FN(load_square)(square, from, samples.down);
+        UNROLLED for (i32 i = 0; i < LANES; i++) square[i] = FN(load)(rows[i] + at);
         FN(turn)(square, 1, square);
         UNROLLED for (i32 i = 0; i < LANES; i++) panel[i] = (square[i] - mean - error) * scale;
     }

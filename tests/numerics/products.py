@@ -103,6 +103,7 @@ def digest():
     x, w, g = draw("f4", 4, 40, 30, 30), draw("f4", 50, 40, 3, 3), draw("f4", 4, 50, 28, 28)
     results = [*layer_and_gradients(x, w, g, LayerOptions(), 0), call("corrcoef", draw("f4", 500, 700))]
     results.append(call("convolve", draw("f4", 301, 299), draw("f4", 8, 9), 1))
+    results += [call("cov", draw("f4", *shape), 1.0) for shape in ((9, 30000), (140, 3000))]
     return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
 
 
@@ -169,6 +170,7 @@ class Values(Case):
 
     def test_covariances(self):
         shapes = ((128, 64), (129, 321), (203, 1000), (316, 316), (600, 7), (1100, 330))
+        shapes += ((2, 9), (3, 1000), (5, 70003), (17, 5001), (131, 2500), (530, 4300))
         for number, (shape, dtype) in enumerate(itertools.product(shapes, ("f4", "f8"))):
             x = draw(dtype, *shape) + np.array(1e6 if number % 4 < 2 else 0, dtype)
             samples = kiln.transpose(kiln.array(x.T.copy())) if number % 3 == 1 else laid_out(x, number % 3)
@@ -177,6 +179,13 @@ class Values(Case):
             r = kiln.numpy(kiln.corrcoef(samples))
             self.near(r, np.corrcoef(centred), dtype)
             self.assertTrue(np.array_equal(r, r.T) and (r.diagonal() == 1).all())
+
+    def test_covariances_of_a_few_long_rows(self):
+        for shape, dtype in itertools.product(((2, 1024), (3, 70001), (2, 2, 9000)), ("f4", "c16", "i2")):
+            x, result = draw(dtype, *shape) + np.array(999, dtype), "f8" if dtype == "i2" else dtype
+            for name, more, wanted in (("cov", (1.0,), np.cov), ("corrcoef", (), np.corrcoef)):
+                each = [wanted(rows) for rows in x.astype(np.result_type(x, "g")).reshape(-1, *shape[-2:])]
+                self.near(call(name, x, *more), np.reshape(each, (*shape[:-1], -1)), result, 64)
 
     def test_covariances_of_batches_and_odd_rows(self):
         x = draw("i2", 2, 3, 130, 70)

@@ -12,9 +12,12 @@ enum {
     LEAST_SAMPLED_COUNT = 1024,
     /* A pass over this many elements costs more than the further nodes that save it. */
     LEAST_LARGE_SIZE = 1 << 16,
-    /* With fewer variables, or fewer products in a matrix, packing the samples into panels is not repaid. */
-    LEAST_PANEL_VARIABLES = 128,
-    LEAST_PANEL_WORK = 1 << 20
+    /* So few variables would leave a panel's vectors mostly empty, so long rows of them are summed in pairs.
+     */
+    MOST_PAIRED_VARIABLES = 3,
+    LEAST_PAIRED_COUNT = 1024,
+    /* A batch of matrices with fewer products than this goes faster together. */
+    LEAST_PANEL_WORK = 1 << 16
 };
 
 /* With equal weights for NULL; otherwise `total` is their sum. */
@@ -311,8 +314,16 @@ static bool suits_panels(const kiln_node *node)
         !node->device->plugin->covariance || kiln_dtype_is(node->dtype, KILN_CLASS_COMPLEX))
         return false;
     const int64_t *size = node->shape.size + node->shape.rank - 2;
-    return size[0] >= LEAST_PANEL_VARIABLES &&
+    return node->count == size[0] * size[1] ||
            (double)size[0] * (double)size[0] * (double)size[1] >= LEAST_PANEL_WORK;
+}
+
+static bool suits_pairs(const kiln_node *node)
+{
+    int rank = node ? node->shape.rank : 0;
+    return rank >= 2 && rank < KILN_MAX_RANK && node->device->info.host_memory && node->count > 0 &&
+           node->shape.size[rank - 2] <= MOST_PAIRED_VARIABLES &&
+           node->shape.size[rank - 1] >= LEAST_PAIRED_COUNT;
 }
 
 /* Where a stored array's matrix of this number starts in host memory. */
@@ -371,6 +382,9 @@ static kiln_array *shaped_for(const kiln_array *samples, kiln_array *matrix)
 kiln_array *kiln_cov(const kiln_array *samples, double ddof)
 {
     kiln_scope *scope = kiln_scope_open();
+    if (suits_pairs(kiln_handle_peek("cov", samples)))
+        return kiln_scope_return(scope, kiln_covariance(kiln_expand_dims(samples, -2),
+                                                        kiln_expand_dims(samples, -3), KILN_AXIS(-1), ddof));
     if (suits_panels(kiln_handle_peek("cov", samples)))
         return kiln_scope_return(scope, shaped_for(samples, by_panels(samples, false, ddof)));
     kiln_array *sums = scatter_matrix("cov", samples);
@@ -381,6 +395,9 @@ kiln_array *kiln_cov(const kiln_array *samples, double ddof)
 kiln_array *kiln_corrcoef(const kiln_array *samples)
 {
     kiln_scope *scope = kiln_scope_open();
+    if (suits_pairs(kiln_handle_peek("corrcoef", samples)))
+        return kiln_scope_return(scope, kiln_correlation(kiln_expand_dims(samples, -2),
+                                                         kiln_expand_dims(samples, -3), KILN_AXIS(-1)));
     if (suits_panels(kiln_handle_peek("corrcoef", samples)))
         return kiln_scope_return(scope, shaped_for(samples, by_panels(samples, true, 0)));
     kiln_array *sums = kiln_stored(scatter_matrix("corrcoef", samples));
