@@ -47,6 +47,7 @@ def make_inputs(expression: str) -> list[Any]:
         "c128": lambda *shape: f64(*shape) + 1j * f64(*shape),
         "u8": lambda *shape: generator.integers(0, 256, shape, "u1"),
         "definite": lambda side, *batch: np.tril(f64(*batch, side, side)) + side * np.eye(side),
+        "graded": lambda side: f64(side, side) * np.logspace(0, -20, side) @ f64(side, side),
         "ramp": lambda count: np.sort(f64(count)),
         "butter": lambda order: signal.butter(order, 0.3),
         "turned": turned,

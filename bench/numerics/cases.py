@@ -27,6 +27,8 @@ def shared(expression: str, **more: str) -> dict[str, str]:
     return dict.fromkeys(("numpy", "torch", "jax"), expression) | more
 
 
+ODD = (3, 5, 11, 23, 50, 90)
+TYPES = ("f32", "f64", "c64", "c128")
 SQUARE = each("f64(#, #)", 16, 128, 1000)
 SPECTRAL = each("f64(#, #)", 16, 500)
 TRIANGLE = each("definite(#)", 16, 128, 1000)
@@ -72,6 +74,8 @@ CASES = [
         ("matmul", [
             *each("f32(#, #), f32(#, #)", 8, 32, 200, 1000, 2048),
             *each("f64(#, #), f64(#, #)", 32, 200, 1024),
+            *(f"{t}({n}, {n}), {t}({n}, {n})" for t in TYPES for n in ODD),
+            *(f"{t}({n}, {n}), {t}({n})" for t in ("f32", "c128") for n in (*ODD, 700)),
             "f32(512, 1024), f32(1024, 1024)",
             "f32(100000, 32), f32(32, 32)",
             "f32(32, 100000), f32(100000, 32)",
@@ -81,6 +85,7 @@ CASES = [
             "f32(2048, 2048), f32(2048)",
             *each("f32(10000, #, #), f32(10000, #, #)", 3, 4, 12),
             "f32(100, 64, 64), f32(100, 64, 64)",
+            "c64(1000, 11, 11), c64(1000, 11, 11)",
         ], {"numpy": "a @ b"}),
         ("matmul_at", each("f32(#, #), f32(#, #)", 64, 1024), {"numpy": "a.T @ b"}),
         ("matmul_bt", each("f32(#, #), f32(#, #)", 64, 1024), {"numpy": "a @ b.T"}),
@@ -88,12 +93,12 @@ CASES = [
     ),
     *family(
         "algebra",
-        ("lu_factor", SQUARE, {"scipy": "linalg.lu_factor(a, check_finite=False)"}),
+        ("lu_factor", [*SQUARE, *each("f32(#, #)", *ODD), *each("c128(#, #)", *ODD)], {"scipy": "linalg.lu_factor(a, check_finite=False)"}),
         ("lu", SQUARE, {"scipy": "linalg.lu(a, p_indices=True, check_finite=False)[1:]"}),
         ("qr", [*SQUARE, "f64(20000, 50)"], {"numpy": "xp.linalg.qr(a)"}),
-        ("cholesky", TRIANGLE, {"numpy": "xp.linalg.cholesky(a)", "scipy": "linalg.cholesky(a, True, check_finite=False)"}),
-        ("solve", each("f64(#, #), f64(#)", 16, 128, 1000), {"numpy": "xp.linalg.solve(a, b)"}),
-        ("solve_triangular", each("definite(#), f64(#, #)", 16, 1000), {"scipy": "linalg.solve_triangular(a, b, lower=True, check_finite=False)"}),
+        ("cholesky", [*TRIANGLE, *each("definite(#)", *ODD)], {"numpy": "xp.linalg.cholesky(a)", "scipy": "linalg.cholesky(a, True, check_finite=False)"}),
+        ("solve", [*each("f64(#, #), f64(#)", 16, 128, 1000, *ODD), *each("c64(#, #), c64(#)", *ODD), *each("f64(1000, #, #), f64(1000, #, 1)", 3, 11)], {"numpy": "xp.linalg.solve(a, b)"}),
+        ("solve_triangular", [*each("definite(#), f64(#, #)", 16, 90, 1000), *each("definite(#), f64(#)", 16, 1000, *ODD)], {"scipy": "linalg.solve_triangular(a, b, lower=True, check_finite=False)"}),
         ("cholesky_solve", each("definite(#), f64(#)", 16, 1000), {"scipy": "linalg.cho_solve((a, True), b, check_finite=False)"}),
         ("inverse", SQUARE, {"numpy": "xp.linalg.inv(a)", "scipy": "linalg.inv(a, check_finite=False)"}),
         ("det", ["f64(16, 16)", "f64(1000, 1000) / 5.5", "f64(10000, 4, 4)"], {"numpy": "xp.linalg.det(a)"}),
@@ -107,7 +112,7 @@ CASES = [
         ("eigh", SPECTRAL, {"numpy": "xp.linalg.eigh(a)"}),
         ("eigvalsh", SPECTRAL, {"numpy": "xp.linalg.eigvalsh(a)"}),
         ("lstsq", [*each("f64(#, #), f64(#)", 16, 500), "f64(20000, 50), f64(20000)"], {"numpy": "xp.linalg.lstsq(a, b)"}),
-        ("pinv", [*SPECTRAL, "f32(500, 500)", "f64(500, 499) @ f64(499, 500)"], {"numpy": "xp.linalg.pinv(a)"}),
+        ("pinv", [*SPECTRAL, "f32(500, 500)", "f64(500, 499) @ f64(499, 500)", "c128(400, 100) @ c128(100, 300)", *each("graded(#)", 300, 500, 800)], {"numpy": "xp.linalg.pinv(a, rtol=None)"}),
         ("rank", SPECTRAL, {"numpy": "xp.linalg.matrix_rank(a)"}),
     ),
     *family(
