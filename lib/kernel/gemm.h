@@ -22,12 +22,14 @@ typedef struct kiln_gemm_job {
     kiln_matrices a, b, result;
 } kiln_gemm_job;
 
-/* Multiplications in one product, below which a library's call costs more than the arithmetic. */
-enum { KILN_LEAST_LIBRARY_WORK = 4096 };
+static inline bool kiln_has_vector(const kiln_gemm_job *job)
+{
+    return job->rows == 1 || job->columns == 1;
+}
 
-/* The work of the `multiply_small` slot: one product in f32 or f64, of matrices with any steps, in elements,
- * down their columns and across their rows. The result is row-major with no gaps. No size is 0. */
-enum { KILN_LONGEST_SMALL_SIDE = 64 };
+/* The work of the `multiply_small` slot: one product that kiln_is_small_product accepts, of matrices with any
+ * steps, in elements, down their columns and across their rows. The result is row-major with no gaps. No size
+ * is 0. */
 typedef struct kiln_small_product {
     kiln_dtype dtype;
     int64_t rows, columns, depth;
@@ -43,6 +45,23 @@ _Static_assert(KILN_C128 == KILN_F32 + KILN_BLAS_TYPES - 1, "BLAS's types are co
 static inline int kiln_blas_type(kiln_dtype dtype)
 {
     return (int)dtype - KILN_F32;
+}
+
+/* The time of a multiplication, beside one in f32. */
+static inline int kiln_blas_cost(kiln_dtype dtype)
+{
+    return 1 << kiln_blas_type(dtype);
+}
+
+/* Whether its operands stay in the nearest caches, and it is over before a second thread would help. */
+enum { KILN_LONGEST_SMALL_SIDE = 128, KILN_LONGEST_SMALL_VECTOR = 512 };
+static inline bool kiln_is_small_product(kiln_dtype dtype, int64_t rows, int64_t columns, int64_t depth)
+{
+    enum { MOST_WORK = 1 << 19, MOST_VECTOR_WORK = 1 << 17 };
+    bool has_vector = rows == 1 || columns == 1;
+    int64_t longest = has_vector ? KILN_LONGEST_SMALL_VECTOR : KILN_LONGEST_SMALL_SIDE;
+    return rows <= longest && columns <= longest && depth <= KILN_LONGEST_SMALL_VECTOR &&
+           rows * columns * depth * kiln_blas_cost(dtype) <= (has_vector ? MOST_VECTOR_WORK : MOST_WORK);
 }
 
 /* One and zero in any of those types, for alpha and beta. */

@@ -31,5 +31,5 @@ libcore_la_SOURCES += \
 	lib/ops/diagonal.c \
 	lib/ops/dlpack.c lib/ops/dlpack.h \
 	lib/ops/exchange.c lib/ops/exchange.h \
-	lib/ops/gemm.c lib/ops/gemm.h \
+	lib/ops/gemm.c lib/ops/gemm_small.c lib/ops/gemm.h \
 	lib/ops/product.c

@@ -12,24 +12,18 @@
 enum {
     /* With a side shorter than this the work is bound by memory, and a fused kernel saves a pass over it. */
     LEAST_SIDE = 3,
+    /* Multiplications in one product, below which a library's call costs more than the arithmetic. */
+    LEAST_WORK = 4096,
+    /* The same for each product of a batch, where the plugin has loops of its own for small ones. */
+    LEAST_LOOPED_WORK = 512,
+    LEAST_LOOPED_COMPLEX_WORK = 16,
+    /* On the host, a real matrix with sides this long takes so long to read that fusing its product with a
+     * vector saves nothing. Fused complex products are slow at any size. */
+    LEAST_SIDE_WITH_VECTOR = 16,
     /* Multiplications in the whole batch that a fused kernel does in the time of a launch. It spares small
      * programs the seconds that a device's library takes to load and to compile. */
     LEAST_DEVICE_WORK = 1 << 20
 };
-
-static bool suits_library(const kiln_device *device, const kiln_gemm_job *job)
-{
-    const int64_t sides[] = {job->rows, job->columns, job->depth};
-    double work = 1;
-    for (int i = 0; i < 3; i++) {
-        if (sides[i] < LEAST_SIDE || sides[i] > INT_MAX)
-            return false;
-        work *= (double)sides[i];
-    }
-    return device->plugin->gemm && kiln_dtype_is(job->dtype, KILN_CLASS_FLOAT | KILN_CLASS_COMPLEX) &&
-           job->batches > 0 && job->batches <= INT_MAX && work >= KILN_LEAST_LIBRARY_WORK &&
-           (device->info.host_memory || work * (double)job->batches >= LEAST_DEVICE_WORK);
-}
 
 /* A library that does not work costs only time, so its error is traced and taken back. */
 static kiln_status settle(kiln_failure saved, kiln_status status)
@@ -51,21 +45,53 @@ static kiln_status require_library(kiln_device *device)
     return kiln_library_prove(device, KILN_GEMM_CHECK, files);
 }
 
-/* Fills in how a stored node's matrices lie, if a library can read them so. */
+/* Fills in how a stored node's matrices lie, if a library can read them so. A vector may have no gaps. */
 static bool describe(const kiln_node *node, kiln_matrices *matrices)
 {
     int last = node->shape.rank - 1;
-    const int64_t *stride = node->storage.stride;
-    bool transposed = stride[last] != 1;
-    int along = last - transposed;
+    const int64_t *size = node->shape.size, *stride = node->storage.stride;
+    int64_t across = size[last] == 1 ? 1 : stride[last],
+            down = size[last - 1] == 1 ? size[last] : stride[last - 1];
+    bool transposed = across != 1;
     *matrices = (kiln_matrices){.memory = node->storage.buffer->memory,
                                 .offset = node->storage.offset,
-                                .pitch = stride[last - !transposed],
+                                .pitch = transposed ? across : down,
                                 .transposed = transposed};
     for (int axis = 0; axis < last - 1; axis++)
-        if (node->shape.size[axis] > 1 && stride[axis] < 0)
+        if (size[axis] > 1 && stride[axis] < 0)
             return false;
-    return stride[along] == 1 && matrices->pitch >= node->shape.size[along] && matrices->pitch <= INT_MAX;
+    return (down == 1 || (!transposed && size[last] > 1)) && matrices->pitch >= size[last - transposed] &&
+           matrices->pitch <= INT_MAX;
+}
+
+/* A lazy matrix is better fused, which never stores it. */
+static bool suits_product_with_vector(const kiln_node *matrix)
+{
+    const int64_t *size = matrix->shape.size + matrix->shape.rank;
+    kiln_matrices unused;
+    int64_t least = matrix->dtype >= KILN_C64 ? LEAST_SIDE : LEAST_SIDE_WITH_VECTOR;
+    return matrix->device->info.host_memory && size[-1] >= least && size[-2] >= least &&
+           kiln_node_is_stored(matrix) && !matrix->storage.buffer->borrowed && describe(matrix, &unused);
+}
+
+static bool suits_library(const kiln_node *a, const kiln_node *b, const kiln_gemm_job *job)
+{
+    const kiln_device *device = a->device;
+    const int64_t sides[] = {job->rows, job->columns, job->depth};
+    int64_t least =
+        kiln_has_vector(job) && suits_product_with_vector(job->rows == 1 ? b : a) ? 1 : LEAST_SIDE;
+    double work = 1;
+    for (int i = 0; i < 3; i++) {
+        if (sides[i] < least || sides[i] > INT_MAX)
+            return false;
+        work *= (double)sides[i];
+    }
+    double total = work * (double)job->batches;
+    bool looped = device->plugin->multiply_small &&
+                  work >= (job->dtype >= KILN_C64 ? LEAST_LOOPED_COMPLEX_WORK : LEAST_LOOPED_WORK);
+    return device->plugin->gemm && kiln_dtype_is(job->dtype, KILN_CLASS_FLOAT | KILN_CLASS_COMPLEX) &&
+           job->batches > 0 && job->batches <= INT_MAX && (looped ? total : work) >= LEAST_WORK &&
+           (device->info.host_memory || total >= LEAST_DEVICE_WORK);
 }
 
 /* A new reference to a stored node that `matrices` describes: the node itself if that can be. */
@@ -160,75 +186,13 @@ kiln_status kiln_gemm(kiln_node *a, kiln_node *b, const kiln_shape *shape, kiln_
 {
     kiln_gemm_job job = job_for(a, shape);
     *result = NULL;
-    if (!suits_library(a->device, &job))
+    if (!suits_library(a, b, &job))
         return KILN_OK;
     kiln_failure saved = kiln_failure_set_aside();
     kiln_status status = require_library(a->device);
     if (status == KILN_OK)
         status = multiply(&job, a, b, shape, result);
     return settle(saved, status) == KILN_ERROR_UNSUPPORTED ? KILN_OK : status;
-}
-
-/* A stored matrix that is small enough. A vector is one row. Borrowed memory is not read before an
- * evaluation. */
-typedef struct small_operand {
-    const void *first;
-    int64_t rows, columns, down, across;
-} small_operand;
-
-KILN_INLINE bool is_small(const kiln_node *node, int rank, small_operand *found)
-{
-    if (KILN_UNLIKELY(rank == 0 || node->count == 0 || !kiln_node_is_stored(node) ||
-                      node->storage.buffer->borrowed))
-        return false;
-    const kiln_storage *storage = &node->storage;
-    int64_t size = node->dtype == KILN_F32 ? sizeof(float) : sizeof(double);
-    *found = (small_operand){(char *)storage->buffer->memory + storage->offset * size,
-                             rank > 1 ? node->shape.size[rank - 2] : 1, node->shape.size[rank - 1],
-                             rank > 1 ? storage->stride[rank - 2] : 0, storage->stride[rank - 1]};
-    return KILN_LIKELY(found->rows <= KILN_LONGEST_SMALL_SIDE && found->columns <= KILN_LONGEST_SMALL_SIDE &&
-                       (rank <= 2 || node->count == found->rows * found->columns));
-}
-
-/* The ranks are given again, as constants where both are 2. */
-KILN_INLINE bool multiply_small(const kiln_node *a, int a_rank, const kiln_node *b, int b_rank,
-                                kiln_node **result)
-{
-    small_operand left, right;
-    if (!is_small(a, a_rank, &left) || !is_small(b, b_rank, &right))
-        return false;
-    if (b_rank == 1)
-        right = (small_operand){right.first, right.columns, 1, right.across, 1};
-    if (KILN_UNLIKELY(left.columns != right.rows))
-        return false;
-    kiln_small_product job = {a->dtype, left.rows, right.columns, left.columns, left.first,  right.first,
-                              NULL,     left.down, left.across,   right.down,   right.across};
-    const kiln_node *model = a_rank < b_rank ? b : a;
-    kiln_node *product =
-        a_rank > 1 && b_rank > 1   ? kiln_node_allocate_matrices(model, job.rows, job.columns, true, 0)
-        : a_rank > 1 || b_rank > 1 ? kiln_node_allocate_vectors(model, a->dtype, job.rows * job.columns)
-                                   : kiln_node_allocate(a->device, a->dtype, &(kiln_shape){0});
-    *result = product;
-    if (KILN_LIKELY(product)) {
-        job.result = product->storage.buffer->memory;
-        a->device->plugin->multiply_small(a->device->state, &job);
-    }
-    return true;
-}
-
-static __attribute__((noinline)) bool multiply_small_of_any_rank(const kiln_node *a, const kiln_node *b,
-                                                                 kiln_node **result)
-{
-    return multiply_small(a, a->shape.rank, b, b->shape.rank, result);
-}
-
-bool kiln_gemm_small(const kiln_node *a, const kiln_node *b, kiln_node **result)
-{
-    if (KILN_UNLIKELY(!a->device->plugin->multiply_small || b->device != a->device || a->dtype != b->dtype ||
-                      (a->dtype != KILN_F32 && a->dtype != KILN_F64)))
-        return false;
-    return KILN_LIKELY(a->shape.rank == 2 && b->shape.rank == 2) ? multiply_small(a, 2, b, 2, result)
-                                                                 : multiply_small_of_any_rank(a, b, result);
 }
 
 /* Sums of these are exact in f32 and not in TF32, whose 11 bits cannot hold the larger ones. */

@@ -241,8 +241,11 @@ kiln_array *kiln_matmul(const kiln_array *a, const kiln_array *b)
 kiln_array *kiln_dot(const kiln_array *a, const kiln_array *b)
 {
     factors given;
+    kiln_node *product;
     if (!find_factors("dot", a, b, &given))
         return NULL;
+    if (given.b->shape.rank <= 2 && kiln_gemm_small(given.a, given.b, &product))
+        return kiln_handle_new(product);
     return given.a->shape.rank == 0 || given.b->shape.rank == 0 ? kiln_mul(a, b) : dot(&given);
 }
 

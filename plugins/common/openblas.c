@@ -20,6 +20,13 @@ GEMM_TYPE(single_gemm, float);
 GEMM_TYPE(double_gemm, double);
 GEMM_TYPE(complex_gemm, const void *);
 
+#define GEMV_TYPE(name, factor)                                                                              \
+    typedef void name(int order, int form, int rows, int columns, factor alpha, const void *a, int a_pitch,  \
+                      const void *x, int x_step, factor beta, void *y, int y_step)
+GEMV_TYPE(single_gemv, float);
+GEMV_TYPE(double_gemv, double);
+GEMV_TYPE(complex_gemv, const void *);
+
 #define COPY_TYPE(name, factor)                                                                              \
     typedef void name(int order, int form, int rows, int columns, factor alpha, const void *from,            \
                       int from_pitch, void *to, int to_pitch)
@@ -29,7 +36,7 @@ COPY_TYPE(double_copy, double);
 static struct {
     atomic_bool loaded;
     void *library;
-    void *gemm[KILN_BLAS_TYPES];
+    void *gemm[KILN_BLAS_TYPES], *gemv[KILN_BLAS_TYPES];
     single_copy *copy_single;
     double_copy *copy_double;
     bool reads_in_place;
@@ -60,6 +67,7 @@ static bool has_small_kernels(void *library)
 static void load(void)
 {
     static const char *const names[] = {"cblas_sgemm", "cblas_dgemm", "cblas_cgemm", "cblas_zgemm"};
+    static const char *const with_vector[] = {"cblas_sgemv", "cblas_dgemv", "cblas_cgemv", "cblas_zgemv"};
     void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     if (!library) {
         (void)snprintf(blas.fault, sizeof blas.fault, "%s", dlerror());
@@ -67,7 +75,8 @@ static void load(void)
     }
     for (int type = 0; type < KILN_BLAS_TYPES; type++) {
         blas.gemm[type] = dlsym(library, names[type]);
-        if (!blas.gemm[type])
+        blas.gemv[type] = dlsym(library, with_vector[type]);
+        if (!blas.gemm[type] || !blas.gemv[type])
             return;
     }
     blas.copy_single = (single_copy *)dlsym(library, "cblas_somatcopy");
@@ -160,6 +169,26 @@ static int form_of(const kiln_matrices *matrices)
 
 #define MATRIX(matrices) kiln_first_element(job, matrices), (int)(matrices)->pitch
 
+/* Evaluates `CALL(its type, one, zero)` for the job's type. */
+#define IN_TYPE(routine)                                                                                     \
+    (job->dtype == KILN_F32   ? CALL(single_##routine, 1.F, 0.F)                                             \
+     : job->dtype == KILN_F64 ? CALL(double_##routine, 1., 0.)                                               \
+                              : CALL(complex_##routine, kiln_blas_one(job->dtype), kiln_blas_zero()))
+
+/* `turned` says whether each result is the sum down a stored column, and not along a stored row. */
+static void multiply_vector(const kiln_gemm_job *job, const kiln_matrices *matrix, bool turned,
+                            const kiln_matrices *vector, bool accumulate)
+{
+    int results = (int)(job->rows * job->columns), depth = (int)job->depth;
+#define CALL(type, one, zero)                                                                                \
+    ((type *)blas.gemv[kiln_blas_type(job->dtype)])(                                                         \
+        CBLAS_ROW_MAJOR, turned ? CBLAS_TRANSPOSE : CBLAS_NO_TRANSPOSE, turned ? depth : results,            \
+        turned ? results : depth, one, MATRIX(matrix), kiln_first_element(job, vector), 1,                   \
+        accumulate ? (one) : (zero), kiln_first_element(job, &job->result), 1)
+    IN_TYPE(gemv);
+#undef CALL
+}
+
 void kiln_openblas_multiply(const kiln_gemm_job *job, bool accumulate)
 {
 #define CALL(type, one, zero)                                                                                \
@@ -167,12 +196,13 @@ void kiln_openblas_multiply(const kiln_gemm_job *job, bool accumulate)
                                                     (int)job->rows, (int)job->columns, (int)job->depth, one, \
                                                     MATRIX(&job->a), MATRIX(&job->b),                        \
                                                     accumulate ? (one) : (zero), MATRIX(&job->result))
-    if (job->dtype == KILN_F32)
-        CALL(single_gemm, 1.F, 0.F);
-    else if (job->dtype == KILN_F64)
-        CALL(double_gemm, 1., 0.);
+    /* The complex gemv reads past the end of a vector that has gaps. */
+    if (job->columns == 1 && job->b.pitch == 1 && job->result.pitch == 1)
+        multiply_vector(job, &job->a, job->a.transposed, &job->b, accumulate);
+    else if (job->rows == 1 && !job->a.transposed)
+        multiply_vector(job, &job->b, !job->b.transposed, &job->a, accumulate);
     else
-        CALL(complex_gemm, kiln_blas_one(job->dtype), kiln_blas_zero());
+        IN_TYPE(gemm);
 #undef CALL
 }
 

@@ -27,7 +27,7 @@ int64_t kiln_openblas_cores(void);
 bool kiln_openblas_reads_in_place(kiln_dtype dtype);
 enum { KILN_OPENBLAS_UNPACKED_WORK = 1000000 };
 
-/* It keeps a product of up to so many multiplications on the calling thread by itself. */
+/* It keeps a product of matrices, of up to so many multiplications, on the calling thread by itself. */
 enum { KILN_OPENBLAS_UNTHREADED_WORK = 32768 };
 
 /* From here on memory handles are host pointers, and only the first matrix of a batch counts. */

@@ -198,7 +198,8 @@ static bool multiply_tile(const kiln_gemm_job *tile)
 {
     if (tile->rows > INNER_ROWS && suits_inner_products(tile))
         multiply_band(tile, 0, tile->rows);
-    else if (work_of(tile) <= KILN_OPENBLAS_UNPACKED_WORK || !kiln_openblas_reads_in_place(tile->dtype))
+    else if (work_of(tile) <= KILN_OPENBLAS_UNPACKED_WORK || kiln_has_vector(tile) ||
+             !kiln_openblas_reads_in_place(tile->dtype))
         kiln_openblas_multiply(tile, false);
     else if (tile->b.transposed && !tile->a.transposed && tile->rows * tile->columns <= MOST_INNER_PRODUCTS)
         multiply_long_rows(tile);
@@ -344,7 +345,7 @@ static bool multiply_in_slices(tiling *tiles, int64_t slices, kiln_group_runner 
 
 bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_group_runner *run)
 {
-    if (job->batches == 1 && work_of(job) <= KILN_OPENBLAS_UNTHREADED_WORK) {
+    if (job->batches == 1 && work_of(job) <= KILN_OPENBLAS_UNTHREADED_WORK && !kiln_has_vector(job)) {
         kiln_openblas_multiply(job, false);
         return true;
     }

@@ -14,6 +14,7 @@ plugins_kiln_cpu_la_SOURCES = \
 	plugins/cpu/jobs.c \
 	plugins/cpu/link.c \
 	plugins/cpu/machine.c \
+	plugins/cpu/matrices.c \
 	plugins/cpu/memory.c \
 	plugins/cpu/plugin.c \
 	plugins/cpu/program.c \

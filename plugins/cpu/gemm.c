@@ -1,101 +1,92 @@
-/* Matrix products: OpenBLAS on OpenMP's threads, or a loop for the smallest. And copies of small matrices. */
+/* Matrix products on OpenMP's threads: by OpenBLAS, or by the loops for small matrices. */
 #include "common/tiles.h"
 #include "cpu.h"
 #include "kernel/counting.h"
-#include "matrices.h"
 
-#include <limits.h>
-#include <string.h>
-
-/* Multiplications that take about five microseconds, which pays for a thread's wake-up. */
-enum { LEAST_GROUP_WORK = 1 << 19 };
+enum {
+    /* Multiplications in f32 that take about five microseconds, which pays for a thread's wake-up. */
+    LEAST_GROUP_WORK = 1 << 19,
+    /* The bytes that a product with a vector reads in that time. */
+    LEAST_GROUP_BYTES = 1 << 18,
+    /* The loops take this many rows at a time. With twice as many a band goes to the same loop as the whole.
+     */
+    TILE_ROWS = 8,
+    /* A vector of this length stays in the cache while the rows pass it. */
+    LONGEST_ROW = 4096
+};
 
 const char *kiln_cpu_gemm_library(void *device KILN_CPU_UNUSED)
 {
     return kiln_openblas_load(kiln_cpu.host);
 }
 
+/* Each matrix of the batch is cut into `bands` of rows. No sum's order depends on that. */
+typedef struct sharing {
+    const kiln_gemm_job *job;
+    int64_t groups, bands;
+} sharing;
+
+static int64_t step_of(const kiln_matrices *matrices, bool down)
+{
+    return down != matrices->transposed ? matrices->pitch : 1;
+}
+
+static char *element_of(const kiln_gemm_job *job, const kiln_matrices *matrices, int64_t batch, int64_t row)
+{
+    return (char *)kiln_first_element(job, matrices) +
+           (batch * matrices->batch_stride + row * step_of(matrices, true)) * job->element_bytes;
+}
+
+static void multiply_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
+{
+    const sharing *shared = context;
+    const kiln_gemm_job *job = shared->job;
+    int64_t band = group % shared->bands, run = group / shared->bands, runs = shared->groups / shared->bands,
+            tiles = job->rows / TILE_ROWS;
+    int64_t first = (tiles * band + shared->bands / 2) / shared->bands * TILE_ROWS;
+    int64_t end = band + 1 == shared->bands
+                      ? job->rows
+                      : (tiles * (band + 1) + shared->bands / 2) / shared->bands * TILE_ROWS;
+    kiln_small_product one = {job->dtype,
+                              end - first,
+                              job->columns,
+                              job->depth,
+                              .a_down = step_of(&job->a, true),
+                              step_of(&job->a, false),
+                              step_of(&job->b, true),
+                              step_of(&job->b, false)};
+    for (int64_t i = job->batches * run / runs; i < job->batches * (run + 1) / runs; i++) {
+        one.a = element_of(job, &job->a, i, first);
+        one.b = element_of(job, &job->b, i, 0);
+        one.result = element_of(job, &job->result, i, first);
+        kiln_cpu_multiply_small(NULL, &one);
+    }
+}
+
+static bool suits_loops(const kiln_gemm_job *job)
+{
+    if (job->result.pitch != job->columns)
+        return false;
+    if (kiln_is_small_product(job->dtype, job->rows, job->columns, job->depth))
+        return true;
+    if (job->columns == 1)
+        return !job->a.transposed && job->b.pitch == 1 && job->depth <= LONGEST_ROW &&
+               job->rows >= 2 * TILE_ROWS;
+    /* They beat a library that packs its operands first. */
+    return !kiln_openblas_reads_in_place(job->dtype) &&
+           kiln_larger(job->rows, kiln_larger(job->columns, job->depth)) <= KILN_LONGEST_SMALL_SIDE;
+}
+
 kiln_status kiln_cpu_gemm(void *device KILN_CPU_UNUSED, const kiln_gemm_job *job)
 {
-    return kiln_multiply_tiles(job, LEAST_GROUP_WORK, kiln_cpu_run_groups) ? KILN_OK : kiln_cpu_fail_memory();
-}
-
-/* False if the library cannot read a matrix with these steps. */
-static bool describe(kiln_matrices *matrix, const void *first, int64_t down, int64_t across, int64_t rows,
-                     int64_t columns)
-{
-    bool transposed = across != 1;
-    *matrix = (kiln_matrices){(void *)first, 0, transposed ? across : down, 0, transposed};
-    return (!transposed || down == 1) && matrix->pitch >= (transposed ? rows : columns) &&
-           matrix->pitch <= INT_MAX;
-}
-
-static __attribute__((noinline)) bool multiply_in_library(const kiln_small_product *small)
-{
-    kiln_gemm_job job;
-    job.dtype = small->dtype;
-    job.element_bytes = 0; /* for offsets, of which there are none */
-    job.rows = small->rows;
-    job.columns = small->columns;
-    job.depth = small->depth;
-    bool able = describe(&job.a, small->a, small->a_down, small->a_across, job.rows, job.depth) &&
-                describe(&job.b, small->b, small->b_down, small->b_across, job.depth, job.columns) &&
-                describe(&job.result, small->result, job.columns, 1, job.rows, job.columns) &&
-                kiln_openblas_load(kiln_cpu.host);
-    if (able)
-        kiln_openblas_multiply(&job, false);
-    return able;
-}
-
-/* The widest that `length` elements fill, or else the narrowest. */
-static const kiln_matrix_loops *loops_for(int64_t size, int64_t length KILN_CPU_UNUSED)
-{
-#ifdef __x86_64__
-    int64_t bytes = kiln_lesser(size * length, kiln_cpu.isa->vector_bytes);
-    if (bytes >= 32)
-        return (bytes >= 64 ? kiln_matrix_loops_64 : kiln_matrix_loops_32)[size == 8];
-#endif
-    return kiln_matrix_loops_16[size == 8];
-}
-
-/* The library keeps real products of this size on the calling thread by itself. */
-void kiln_cpu_multiply_small(void *device KILN_CPU_UNUSED, const kiln_small_product *job)
-{
-    if (job->rows * job->columns * job->depth < KILN_LEAST_LIBRARY_WORK || !multiply_in_library(job))
-        loops_for(job->dtype == KILN_F32 ? 4 : 8, job->columns)->multiply(job);
-}
-
-static inline __attribute__((always_inline)) void copy_elements(kiln_small_copy job, int64_t size)
-{
-    char *to = job.to;
-    for (int64_t line = 0; line < job.lines; line++)
-        for (int64_t i = 0; i < job.length; i++, to += size) {
-            bool kept =
-                job.part == KILN_WHOLE_LINES || (job.part == KILN_FROM_DIAGONAL ? i >= line : i <= line);
-            memcpy(to,
-                   kept ? (const char *)job.from + (line * job.apart + i * job.step) * size
-                        : kiln_blas_zero(),
-                   (size_t)size);
-        }
-}
-
-static __attribute__((noinline)) void copy_one_by_one(const kiln_small_copy *job)
-{
-    if (job->size == 4)
-        copy_elements(*job, 4);
-    else if (job->size == 8)
-        copy_elements(*job, 8);
-    else
-        copy_elements(*job, 16);
-}
-
-void kiln_cpu_copy_small(void *device KILN_CPU_UNUSED, const kiln_small_copy *job)
-{
-    int64_t least = kiln_lesser(job->lines, job->length);
-    if (job->part == KILN_WHOLE_LINES && job->step == 1 && (job->apart == job->length || job->lines == 1))
-        memcpy(job->to, job->from, (size_t)(job->lines * job->length * job->size));
-    else if (job->size < 16 && least * job->size >= 16 && (job->apart == 1 || job->step == 1))
-        loops_for(job->size, least)->copy(job);
-    else
-        copy_one_by_one(job);
+    int64_t least = kiln_has_vector(job) ? LEAST_GROUP_BYTES / job->element_bytes
+                                         : LEAST_GROUP_WORK / kiln_blas_cost(job->dtype);
+    if (!suits_loops(job))
+        return kiln_multiply_tiles(job, least, kiln_cpu_run_groups) ? KILN_OK : kiln_cpu_fail_memory();
+    int64_t worth = job->rows * job->columns * job->depth * job->batches / (least / 2);
+    int64_t groups = kiln_larger(kiln_lesser(worth, kiln_cpu.threads), 1),
+            runs = kiln_lesser(groups, job->batches);
+    int64_t bands = kiln_larger(kiln_lesser(groups / runs, job->rows / TILE_ROWS / 2), 1);
+    kiln_cpu_run_groups(runs * bands, multiply_share, &(sharing){job, runs * bands, bands});
+    return KILN_OK;
 }

@@ -19,7 +19,7 @@ enum { TILE_ROWS = 6, NARROW_TILE_ROWS = 9 };
 const kiln_product_loops *const CAT(kiln_product_loops_, VECTOR_BYTES)[] = {&products_32, &products_64};
 
 /* Sums in progress at once: what two multipliers with a latency of four need to keep busy. */
-enum { SMALL_TILE_ROWS = 8 };
+enum { SMALL_SUMS = 8 };
 
 #define WIDTH 32
 #include "typed_matrices.h"

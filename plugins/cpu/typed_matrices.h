@@ -1,80 +1,235 @@
-/* Products and copies of matrices so small that a library's call, or an evaluation, would cost more than the
- * work. Part of product_loops.c, for one type. The last vector along a side overlaps the one before, since a
- * masked access can stall on whatever lies beside a small buffer. */
+/* The loops of matrices.h for one real type, and for the complex one where `parts` is 2. Part of
+ * product_loops.c. The last vector along a side overlaps the one before, since a masked access can stall on
+ * whatever lies beside a small buffer. A tile that reaches past the last row repeats it. */
 
-/* `rows` rows of the result from `row` on, and a vector of its columns or just one. */
-INLINE void FN(multiply_rows)(const kiln_small_product *job, i64 row, const i32 rows, i64 column,
-                              const i32 lanes, i64 b_across)
+/* Each complex number's parts change places, and the new real part its sign: the product with i. */
+INLINE V FN(times_i)(V v)
 {
-    const T *a = (const T *)job->a + row * job->a_down, *b = (const T *)job->b + column * b_across;
-    const i64 pitch = job->columns;
-    T *to = (T *)job->result + row * pitch + column;
-    V sums[SMALL_TILE_ROWS];
-    UNROLLED for (i32 i = 0; i < rows; i++) sums[i] = K(0);
-    for (i64 left = job->depth; left > 0; left--, a += job->a_across, b += job->b_down) {
-        const V terms = lanes == 1 ? K(*b) : b_across == 1 ? FN(load)(b) : FN(load_apart)(b, b_across);
-        UNROLLED for (i32 i = 0; i < rows; i++) sums[i] =
-            FN(multiply_add)(terms, K(a[i * job->a_down]), sums[i]);
-    }
-    UNROLLED for (i32 i = 0; i < rows; i++, to += pitch) __builtin_memcpy(to, &sums[i], lanes * sizeof(T));
+    return FN(swap)(v, 1) * CONVERT(T, (RAMP(ST) & 1) * 2 - 1);
 }
 
-INLINE void FN(multiply_columns)(const kiln_small_product *job, const i32 lanes, i64 b_across)
+/* Sum `i` of a tile, which keeps the products with real and with imaginary parts apart. */
+INLINE V FN(joined)(const V *sums, i32 i, const i32 parts)
 {
-    for (i64 next = 0; next < job->columns; next += lanes) {
-        i64 row = 0, column = LEAST(next, job->columns - lanes);
-        for (; job->rows - row >= SMALL_TILE_ROWS; row += SMALL_TILE_ROWS)
-            FN(multiply_rows)(job, row, SMALL_TILE_ROWS, column, lanes, b_across);
-        for (; job->rows - row >= 3; row += 3)
-            FN(multiply_rows)(job, row, 3, column, lanes, b_across);
-        for (; row < job->rows; row++)
-            FN(multiply_rows)(job, row, 1, column, lanes, b_across);
-    }
+    return parts == 1 ? sums[i] : sums[2 * i] + FN(times_i)(sums[2 * i + 1]);
 }
 
-SELDOM void FN(multiply_awkward)(const kiln_small_product *job)
+INLINE void FN(store_first)(T *to, const V *vectors, i64 count, const i32 most)
 {
-    if (VECTOR_BYTES == 16 && job->columns < LANES)
-        FN(multiply_columns)(job, 1, job->b_across);
+    if (count >= most)
+        __builtin_memcpy(to, vectors, most * sizeof(T));
     else
-        FN(multiply_columns)(job, LANES, job->b_across);
+        UNROLLED for (i32 i = 0; i < most - 1; i++) if (i < count) to[i] = ((const T *)vectors)[i];
 }
 
-static void FN(multiply_small)(const kiln_small_product *job)
+/* `rows` rows of `a` from `row` on, times a panel of one vector's width. */
+INLINE void FN(multiply_rows)(const kiln_small_product *job, i64 row, const i32 rows, const T *panel,
+                              i64 pitch, T *to, const i32 parts)
 {
-    if (job->b_across == 1 && job->columns >= LANES)
-        FN(multiply_columns)(job, LANES, 1);
-    else
-        FN(multiply_awkward)(job);
+    const T *a[SMALL_SUMS];
+    const i64 last = job->rows - 1, step = job->a_across * parts, length = job->columns * parts;
+    V sums[SMALL_SUMS];
+    UNROLLED for (i32 i = 0; i < rows; i++) a[i] =
+        (const T *)job->a + LEAST(row + i, last) * job->a_down * parts;
+    UNROLLED for (i32 i = 0; i < rows * parts; i++) sums[i] = K(0);
+    for (i64 left = job->depth, at = 0; left > 0; left--, at += step, panel += pitch) {
+        const V terms = FN(load)(panel);
+        UNROLLED for (i32 i = 0; i < rows * parts; i++) sums[i] =
+            FN(multiply_add)(terms, K(a[i / parts][at + i % parts]), sums[i]);
+    }
+    UNROLLED for (i32 i = 0; i < rows; i++)
+    {
+        const V sum = FN(joined)(sums, i, parts);
+        FN(store_first)(to + LEAST(row + i, last) * length, &sum, VECTOR_BYTES == 16 ? length : LANES, LANES);
+    }
 }
 
-/* The square that starts at element `first` of line `line`. */
-INLINE void FN(copy_square)(const kiln_small_copy *job, i64 line, i64 first)
+/* Up to a vector of the columns of `b`, among zeros. */
+INLINE void FN(pack_small)(const kiln_small_product *job, const T *b, V *panel, const i32 parts)
 {
-    const T *from = (const T *)job->from + line * job->apart + first * job->step;
-    /* How far each element of its first line is into the part that is kept. */
-    const i32 sign = job->part == KILN_FROM_DIAGONAL ? 1 : -1;
-    const VEC(ST) inside = (RAMP(ST) + (ST)(first - line)) * sign;
+    const i64 count = job->columns * parts;
+    if (parts == 1 && VECTOR_BYTES > 16) {
+        FN(copy)
+        ((kiln_plane){panel, LANES, 1}, (kiln_plane){(void *)b, job->b_down, job->b_across}, job->depth,
+         LANES);
+        return;
+    }
+#define AT(i) (VECTOR_BYTES > 16 || i < count ? b[i / parts * parts * job->b_across + i % parts] : (T)0)
+    for (i64 k = 0; k < job->depth; k++, b += job->b_down * parts)
+        panel[k] = MAKE(T, AT);
+#undef AT
+}
+
+INLINE void FN(by_tiles)(const kiln_small_product *job, const i32 parts)
+{
+    const i64 length = job->columns * parts;
+    const bool packed = job->b_across != 1 || length < LANES;
+    V room[KILN_LONGEST_SMALL_VECTOR];
+    for (i64 next = 0; next < length; next += LANES) {
+        const i64 first = length < LANES ? 0 : LEAST(next, length - LANES),
+                  pitch = packed ? LANES : job->b_down * parts;
+        const T *b = (const T *)job->b + first * job->b_across, *panel = packed ? (const T *)room : b;
+        T *to = (T *)job->result + first;
+        if (packed)
+            FN(pack_small)(job, b, room, parts);
+        i64 row = 0;
+        for (; (job->rows - row) * parts > SMALL_SUMS / 2; row += SMALL_SUMS / parts)
+            FN(multiply_rows)(job, row, SMALL_SUMS / parts, panel, pitch, to, parts);
+        if (row < job->rows)
+            FN(multiply_rows)(job, row, SMALL_SUMS / 2 / parts, panel, pitch, to, parts);
+    }
+}
+
+/* Leaves the total of each vector's lanes in the first SMALL_SUMS elements. */
+INLINE void FN(total_lanes)(V *sums)
+{
+#define LOW(j) (UT)(j & d ? LANES + (j ^ d) : j)
+#define HIGH(j) (UT)(j & d ? LANES + j : j ^ d)
+    UNROLLED for (i32 level = 0; 1 << level < LANES; level++)
+    {
+        const i32 d = 1 << level;
+        if (d >= SMALL_SUMS)
+            sums[0] += FN(swap)(sums[0], d);
+        UNROLLED for (i32 i = 0; i < SMALL_SUMS / 2 / d; i++) sums[i] =
+            FN(mix)(sums[2 * i], sums[2 * i + 1], MAKE(UT, LOW)) +
+            FN(mix)(sums[2 * i], sums[2 * i + 1], MAKE(UT, HIGH));
+    }
+#undef LOW
+#undef HIGH
+}
+
+/* Adds the terms of one vector from `at` on. A complex row meets `b` twice, as the real and the imaginary
+ * part of the result need it. */
+INLINE void FN(add_terms)(V *to, const V *sums, const T *const *a, const T *b, i64 at, const i32 parts)
+{
+    const V x = FN(load)(b + at), swapped = FN(swap)(x, 1);
+    const V factors[] = {parts == 1 ? x : -FN(times_i)(swapped), swapped};
+    UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) to[i] =
+        FN(multiply_add)(FN(load)(a[i / parts] + at), factors[i % parts], sums[i]);
+}
+
+INLINE void FN(by_rows)(const kiln_small_product *job, const i32 parts)
+{
+    const i64 length = job->depth * parts, whole = length / LANES * LANES;
+    const VEC(ST) fresh = RAMP(ST) >= (ST)(LANES - (length - whole));
+    for (i64 row = 0; row < job->rows; row += SMALL_SUMS / parts) {
+        const T *a[SMALL_SUMS];
+        V sums[SMALL_SUMS], more[SMALL_SUMS];
+        UNROLLED for (i32 i = 0; i < SMALL_SUMS / parts; i++) a[i] =
+            (const T *)job->a + LEAST(row + i, job->rows - 1) * job->a_down * parts;
+        UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) sums[i] = K(0);
+        for (i64 at = 0; at < whole; at += LANES)
+            FN(add_terms)(sums, sums, a, job->b, at, parts);
+        if (whole < length) {
+            FN(add_terms)(more, sums, a, job->b, length - LANES, parts);
+            UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) sums[i] = FN(pick_own)(fresh, more[i], sums[i]);
+        }
+        FN(total_lanes)(sums);
+        UNROLLED for (i32 i = 0; i * LANES < SMALL_SUMS; i++) more[i] = sums[i];
+        FN(store_first)((T *)job->result + row * parts, more, (job->rows - row) * parts, SMALL_SUMS);
+    }
+}
+
+INLINE void FN(by_columns)(const kiln_small_product *job, const i32 parts)
+{
+    const i64 length = job->rows * parts;
+    for (i64 next = 0; next < length; next += SMALL_SUMS / parts * LANES) {
+        const T *a = job->a, *b = job->b;
+        i64 at[SMALL_SUMS];
+        V sums[SMALL_SUMS];
+        UNROLLED for (i32 i = 0; i < SMALL_SUMS / parts; i++) at[i] = LEAST(next + i * LANES, length - LANES);
+        UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) sums[i] = K(0);
+        for (i64 left = job->depth; left > 0; left--, a += job->a_across * parts, b += job->b_down * parts)
+            UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) sums[i] =
+                FN(multiply_add)(FN(load)(a + at[i / parts]), K(b[i % parts]), sums[i]);
+        UNROLLED for (i32 i = 0; i < SMALL_SUMS / parts; i++)
+            FN(store)((T *)job->result + at[i], FN(joined)(sums, i, parts));
+    }
+}
+
+/* clang-format off */
+#define IN_BOTH_TYPES(name) \
+    static void FN(name##_real)(const kiln_small_product *job) { FN(name)(job, 1); } \
+    static void FN(name##_complex)(const kiln_small_product *job) { FN(name)(job, 2); }
+IN_BOTH_TYPES(by_tiles)
+IN_BOTH_TYPES(by_rows)
+IN_BOTH_TYPES(by_columns)
+#undef IN_BOTH_TYPES
+/* clang-format on */
+
+/* A block of unknowns at a time, from which one product takes those that are known. An upper triangle is a
+ * lower one read backwards. */
+static void FN(substitute)(const kiln_substitution *job)
+{
+    const i64 way = job->upper ? -1 : 1, down = way * job->down, across = way * job->across;
+    for (i64 known = 0; known < job->side; known += SMALL_SUMS) {
+        const i64 count = LEAST(job->side - known, SMALL_SUMS),
+                  first = job->upper ? job->side - 1 - known : known;
+        const i64 top = job->upper ? first + 1 - count : first, left = job->upper ? first + 1 : 0;
+        const T *a = job->a, *row = a + first * (job->down + job->across);
+        T sums[SMALL_SUMS] = {0}, found[SMALL_SUMS], *x = (T *)job->x + first;
+        if (known > 0)
+            kiln_cpu_multiply_small(NULL, &(kiln_small_product){job->dtype, count, 1, known,
+                                                                a + top * job->down + left * job->across,
+                                                                (T *)job->x + left, sums, job->down,
+                                                                job->across, 1, 1});
+        UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) if (i < count)
+        {
+            T rest = x[i * way] - sums[first - top + i * way];
+            UNROLLED for (i32 j = 0; j < i; j++) rest -= row[i * down + j * across] * found[j];
+            x[i * way] = found[i] = job->unit ? rest : rest / row[i * (down + across)];
+        }
+    }
+}
+
+/* The square that starts at element `first` of line `line`. The part's `sign` is 1 if it lies from the
+ * diagonal on, -1 if up to it, and 0 if it is the whole. */
+INLINE void FN(copy_square)(kiln_small_copy job, i64 line, i64 first, const i32 sign, const bool turned)
+{
     V square[LANES];
-    if (job->part != KILN_WHOLE_LINES && (first - line) * sign <= -LANES) {
+    if ((first - line) * sign <= -LANES) {
         UNROLLED for (i32 i = 0; i < LANES; i++) square[i] = K(0);
     } else {
-        FN(load_square)(square, from, job->step == 1 ? job->apart : job->step);
-        if (job->step != 1)
+        const i64 pitch = turned ? job.step : job.apart;
+        FN(load_square)
+        (square, (const T *)job.from + (turned ? line + first * pitch : line * pitch + first), pitch);
+        if (turned)
             FN(turn)(square, 1, square);
-        if (job->part != KILN_WHOLE_LINES && (first - line) * sign < LANES)
+        if (sign != 0 && (first - line) * sign < LANES) {
+            const VEC(ST) inside = (RAMP(ST) + (ST)(first - line)) * sign;
             UNROLLED for (i32 i = 0; i < LANES; i++) square[i] = (V)((U)square[i] & (U)(inside >= i * sign));
+        }
     }
-    FN(store_square)((T *)job->to + line * job->length + first, job->length, square);
+    FN(store_square)((T *)job.to + line * job.length + first, job.length, square);
+}
+
+INLINE void FN(copy_squares)(kiln_small_copy job, const i32 sign, const bool turned)
+{
+    for (i64 next = 0; next < job.lines; next += LANES) {
+        const i64 line = LEAST(next, job.lines - LANES);
+        for (i64 first = 0; first < job.length - LANES; first += LANES)
+            FN(copy_square)(job, line, first, sign, turned);
+        FN(copy_square)(job, line, job.length - LANES, sign, turned);
+    }
 }
 
 static void FN(copy_small)(const kiln_small_copy *job)
 {
-    for (i64 line = 0; line < job->lines; line += LANES)
-        for (i64 first = 0; first < job->length; first += LANES)
-            FN(copy_square)(job, LEAST(line, job->lines - LANES), LEAST(first, job->length - LANES));
+    const i32 sign = job->part == KILN_WHOLE_LINES ? 0 : job->part == KILN_FROM_DIAGONAL ? 1 : -1;
+    if (job->step == 1)
+        FN(copy_squares)(*job, sign, false);
+    else if (sign == 0)
+        FN(copy_squares)(*job, 0, true);
+    else if (sign == 1)
+        FN(copy_squares)(*job, 1, true);
+    else
+        FN(copy_squares)(*job, -1, true);
 }
 
-static const kiln_matrix_loops CAT(matrices_, WIDTH) = {FN(multiply_small), FN(copy_small)};
+static const kiln_matrix_loops CAT(matrices_, WIDTH) = {{FN(by_tiles_real), FN(by_tiles_complex)},
+                                                        {FN(by_rows_real), FN(by_rows_complex)},
+                                                        {FN(by_columns_real), FN(by_columns_complex)},
+                                                        FN(copy_small),
+                                                        FN(substitute)};
 
 #undef WIDTH

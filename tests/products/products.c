@@ -102,6 +102,17 @@ static void vectors_batches_and_empty_axes(void)
     WANT_PRODUCT(turned, samples(KILN_F32, KILN_SHAPE(4)), KILN_F32, KILN_SHAPE(2, 3));
 }
 
+static void a_small_product_reads_borrowed_memory_when_it_is_evaluated(void)
+{
+    float values[] = {1, 2, 3, 4};
+    kiln_borrow *loan = kiln_borrow_host(values, KILN_F32, KILN_SHAPE(2, 2));
+    kiln_array *product = kiln_matmul(kiln_borrowed(loan), kiln_borrowed(loan));
+    assert_false(kiln_is_evaluated(product));
+    assert_int_equal(kiln_end_borrow(loan), KILN_OK);
+    values[0] = 0;
+    WANT_VALUES(product, KILN_F32, KILN_SHAPE(2, 2), 7, 10, 15, 22);
+}
+
 static bool expects_library(void)
 {
     return !getenv("TEST_BROKEN_LIBRARY");
@@ -232,6 +243,7 @@ static void bad_arguments_are_named(void)
 }
 
 TEST_PROGRAM(TEST(small_products_of_every_type), TEST(vectors_batches_and_empty_axes),
+             TEST(a_small_product_reads_borrowed_memory_when_it_is_evaluated),
              TEST(the_library_reads_views_where_they_lie),
              TEST(the_library_takes_lazy_reversed_and_repeated_operands),
              TEST(the_library_takes_batches_and_every_type), TEST(f32_keeps_all_its_bits),
