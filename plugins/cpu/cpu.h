@@ -60,6 +60,9 @@ bool kiln_cpu_may_spread(void);
 typedef void kiln_cpu_work(const void *context, int64_t group, int worker);
 void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *context);
 
+/* Calls `work` for one group on this thread, and leaves the other cores to threads that are not OpenMP's. */
+void kiln_cpu_run_with_team_asleep(kiln_cpu_work *work, const void *context);
+
 /* jobs.c */
 kiln_status kiln_cpu_compile(void *device, const char *source, kiln_binary *binary);
 kiln_status kiln_cpu_compile_start(void *device, const char *source, void **handle);
@@ -75,7 +78,7 @@ kiln_status kiln_cpu_find(void *device, void *owner, const char *name, void **ha
 void kiln_cpu_unload(void *device, void *handle);
 kiln_status kiln_cpu_launch(void *device, void *handle, const kiln_launch *launch);
 
-/* gemm.c */
+/* gemm.c and matrices.c */
 const char *kiln_cpu_gemm_library(void *device);
 kiln_status kiln_cpu_gemm(void *device, const struct kiln_gemm_job *job);
 void kiln_cpu_multiply_small(void *device, const struct kiln_small_product *job);

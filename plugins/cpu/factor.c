@@ -2,26 +2,38 @@
  * large ones are left to the library's own. */
 #include "kernel/counting.h"
 #include "lapack.h"
+#include "matrices.h"
 
 #include <float.h>
 #include <limits.h>
 #include <math.h>
-#include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
-    /* Below these sides of a square the library's threads cost more than they bring: for LU and Cholesky, for
-     * solves with as many right sides, and for QR and the iterations, which spend half their time in products
-     * with vectors. */
+    /* Below these sides of a square the library's threads cost more than they bring: for LU and Cholesky, and
+       for QR and the iterations, which spend half their time in products with vectors. */
     LEAST_FACTORED_SIDE = 192,
-    LEAST_SOLVED_SIDE = 128,
     LEAST_REFLECTED_SIDE = 256,
+    /* Solves of this square's work stay on them if the factors were, since they are still spinning. */
+    LEAST_SOLVED_SIDE = 128,
     /* Up to QR, the library keeps matrices with fewer elements than this on the calling thread by itself. */
     FEWEST_THREADED_ELEMENTS = 512,
     /* Each call takes a buffer under a lock, at which threads with smaller matrices than this mostly wait. */
-    LEAST_SHARED_SIDE = 16,
+    LEAST_SHARED_SIDE = 8,
+    /* Up to this side potf2 is faster than potrf. */
+    LONGEST_UNBLOCKED = 64,
+    /* For one right side, trsv makes a call for each row or column of a triangle. The plugin's loop is faster
+     * up to these sides, if the triangle lies by rows and if by columns. */
+    LONGEST_OWN_ROWS = 4096,
+    LONGEST_OWN_COLUMNS = 128,
+    /* Right sides are shared out in multiples of the library's kernels, for this much work in f32 or more. */
+    SHARE_MULTIPLE = 4,
+    LEAST_SHARE_WORK = 1 << 18,
+    /* Threads with less of each row would fight over its cache lines. */
+    LEAST_SHARE_OF_ROW = 128,
     /* Multiplications that pay for a thread's wake-up. */
     LEAST_GROUP_WORK = 1 << 16
 };
@@ -118,53 +130,127 @@ static void call_least_squares(const kiln_factor_job *job, int64_t batch, worksp
                 w->integers, info);
 }
 
+/* Some right sides of one matrix. */
+typedef struct sides {
+    const void *a;
+    char *b;
+    int count;
+} sides;
+
 /* What lies by rows is, to the library, its transpose; and the transposed system has its triangle on the
  * right. R, the conjugate that is not transposed, is OpenBLAS's own letter. */
-static void substitute(const kiln_factor_job *job, const void *a, void *b, bool upper, bool unit)
+static void substitute_in_library(const kiln_factor_job *job, const sides *s, bool upper, bool unit)
 {
     const kiln_lapack *lapack = lapack_for(job->dtype);
-    const int *n = &job->rows, *width = &job->width;
-    bool turned = job->b_by_rows && *width > 1;
+    const int *n = &job->rows;
+    bool turned = job->b_by_rows && job->width > 1;
     const char *triangle = upper != job->a_by_rows ? "U" : "L", *diagonal = unit ? "U" : "N";
     const char *form =
         &(job->adjoint && is_complex(job) ? "RC" : "NT")[job->adjoint ^ job->a_by_rows ^ turned];
     /* trsm would copy the triangle first. */
-    if (*width == 1)
-        lapack->trsv(triangle, form, diagonal, n, a, n, b, &(int){1}, LETTER, LETTER, LETTER);
+    if (job->width == 1)
+        lapack->trsv(triangle, form, diagonal, n, s->a, n, s->b, &(int){1}, LETTER, LETTER, LETTER);
     else
-        lapack->trsm(turned ? "R" : "L", triangle, form, diagonal, turned ? width : n, turned ? n : width,
-                     kiln_blas_one(job->dtype), a, n, b, turned ? width : n, LETTER, LETTER, LETTER, LETTER);
+        lapack->trsm(turned ? "R" : "L", triangle, form, diagonal, turned ? &s->count : n,
+                     turned ? n : &s->count, kiln_blas_one(job->dtype), s->a, n, s->b,
+                     turned ? &job->width : n, LETTER, LETTER, LETTER, LETTER);
 }
 
-/* The three steps of getrs, which itself takes nothing that lies by rows. */
-static void solve_factored(const kiln_factor_job *job, const void *a, char *b, const int *pivots)
+static void substitute(const kiln_factor_job *job, const sides *s, bool upper, bool unit)
+{
+    bool by_rows = job->a_by_rows != job->adjoint;
+    int n = job->rows;
+    if (job->width == 1 && !is_complex(job) && n <= (by_rows ? LONGEST_OWN_ROWS : LONGEST_OWN_COLUMNS))
+        kiln_cpu_substitute(&(kiln_substitution){job->dtype, s->a, s->b, n, by_rows ? n : 1, by_rows ? 1 : n,
+                                                 upper != job->adjoint, unit});
+    else
+        substitute_in_library(job, s, upper, unit);
+}
+
+/* The library's call costs more than exchanging a few elements. */
+static void exchange(const kiln_factor_job *job, const sides *s, size_t row, size_t other)
 {
     int across = job->b_by_rows ? 1 : job->rows;
-    size_t down = element_bytes(job) * (size_t)(job->b_by_rows ? job->width : 1);
-    for (size_t row = 0; row < (size_t)job->rows; row++)
-        if ((size_t)pivots[row] != row + 1)
-            lapack_for(job->dtype)
-                ->swap(&job->width, b + row * down, &across, b + (size_t)(pivots[row] - 1) * down, &across);
-    substitute(job, a, b, false, true);
-    substitute(job, a, b, true, false);
+    size_t size = element_bytes(job), down = size * (size_t)(job->b_by_rows ? job->width : 1);
+    char *x = s->b + row * down, *y = s->b + other * down, held[sizeof(float)];
+    if (job->width > 1)
+        lapack_for(job->dtype)->swap(&s->count, x, &across, y, &across);
+    for (size_t at = 0; job->width == 1 && at < size; at += sizeof held) {
+        memcpy(held, x + at, sizeof held);
+        memcpy(x + at, y + at, sizeof held);
+        memcpy(y + at, held, sizeof held);
+    }
 }
 
-/* The routines before QR, which need no work space. */
+static bool solves(const kiln_factor_job *job)
+{
+    return job->routine == KILN_GETRS || job->routine == KILN_TRSM;
+}
+
+static bool is_unthreaded(const kiln_factor_job *job)
+{
+    int64_t others = solves(job) && !(job->width == 1 && is_complex(job)) ? job->width : job->columns;
+    return job->routine <= KILN_ORGQR && job->rows * others < FEWEST_THREADED_ELEMENTS;
+}
+
+/* getrs takes nothing that lies by rows, and starts its threads at any size. So its three steps are here too.
+ */
+static void solve(const kiln_factor_job *job, int64_t batch, int first, int count)
+{
+    size_t skipped = (size_t)first * (size_t)(job->b_by_rows ? 1 : job->rows) * element_bytes(job);
+    sides s = {kiln_factor_part(&job->a, batch),
+               (char *)job->b.memory + (size_t)batch * job->b.pitch + skipped, count};
+    if (job->routine == KILN_TRSM) {
+        substitute(job, &s, job->upper, job->unit);
+        return;
+    }
+    const int *pivots = (const void *)((char *)job->values.memory + (size_t)batch * job->values.pitch);
+    const int *n = &job->rows;
+    if (job->width > 1 && !job->a_by_rows && !job->b_by_rows && !is_unthreaded(job)) {
+        lapack_for(job->dtype)->getrs("N", n, &count, s.a, n, pivots, s.b, n, &(int){0}, LETTER);
+        return;
+    }
+    for (size_t row = 0; row < (size_t)*n; row++)
+        if ((size_t)pivots[row] != row + 1)
+            exchange(job, &s, row, (size_t)pivots[row] - 1);
+    substitute(job, &s, false, true);
+    substitute(job, &s, true, false);
+}
+
+/* With so few columns geqrf and orgqr would only look up their block sizes, and then call these. */
+static __attribute__((noinline)) void reflect_unblocked(const kiln_factor_job *job, int64_t batch)
+{
+    _Alignas(KILN_CPU_ALIGNMENT) double work[2 * FEWEST_THREADED_ELEMENTS];
+    void *a = kiln_factor_part(&job->a, batch), *values = kiln_factor_part(&job->values, batch);
+    int *info = kiln_factor_part(&job->info, batch);
+    const int *m = &job->rows, *n = &job->columns;
+    if (job->routine == KILN_GEQRF)
+        lapack_for(job->dtype)->geqr2(m, n, a, m, values, work, info);
+    else
+        lapack_for(job->dtype)->org2r(m, n, &job->width, a, m, values, work, info);
+}
+
+static bool needs_scratch(const kiln_factor_job *job)
+{
+    return job->routine >= KILN_GEQRF && !is_unthreaded(job);
+}
+
+/* For a job that needs none. */
 static inline void call_direct(const kiln_factor_job *job, int64_t batch)
 {
+    const kiln_lapack *lapack = lapack_for(job->dtype);
     void *a = kiln_factor_part(&job->a, batch);
     const int *m = &job->rows;
     if (job->routine == KILN_POTRF)
-        lapack_for(job->dtype)
-            ->potrf(job->upper ? "U" : "L", m, a, m, kiln_factor_part(&job->info, batch), LETTER);
+        (*m <= LONGEST_UNBLOCKED ? lapack->potf2 : lapack->potrf)(
+            job->upper ? "U" : "L", m, a, m, kiln_factor_part(&job->info, batch), LETTER);
     else if (job->routine == KILN_GETRF)
-        lapack_for(job->dtype)
-            ->getrf(m, &job->columns, a, m, kiln_factor_part(&job->values, batch),
-                    kiln_factor_part(&job->info, batch));
-    else if (job->routine == KILN_GETRS)
-        solve_factored(job, a, kiln_factor_part(&job->b, batch), kiln_factor_part(&job->values, batch));
+        lapack->getrf(m, &job->columns, a, m, kiln_factor_part(&job->values, batch),
+                      kiln_factor_part(&job->info, batch));
+    else if (solves(job))
+        solve(job, batch, 0, job->width);
     else
-        substitute(job, a, kiln_factor_part(&job->b, batch), job->upper, job->unit);
+        reflect_unblocked(job, batch);
 }
 
 static void call(const kiln_factor_job *job, int64_t batch, workspace *w)
@@ -172,7 +258,7 @@ static void call(const kiln_factor_job *job, int64_t batch, workspace *w)
     void *a = kiln_factor_part(&job->a, batch), *values = kiln_factor_part(&job->values, batch);
     int *info = kiln_factor_part(&job->info, batch);
     const int *m = &job->rows, *n = &job->columns;
-    if (job->routine < KILN_GEQRF)
+    if (!needs_scratch(job))
         call_direct(job, batch);
     else if (job->routine == KILN_GEQRF)
         lapack_for(job->dtype)->geqrf(m, n, a, m, values, w->work, &w->work_size, info);
@@ -261,24 +347,32 @@ typedef struct sharing {
     const kiln_factor_job *job;
     workspace sizes;
     size_t work_bytes, real_bytes, group_bytes;
-    int64_t groups;
+    int64_t groups, shares; /* if there are several shares of the right sides, each is a group */
     bool on_library_threads, staged;
 } sharing;
 
 static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
 {
-    *shared = (sharing){.job = job, .groups = 1};
+    *shared = (sharing){.job = job, .groups = 1, .shares = 1};
     double elements = (double)job->rows * job->columns,
            work = elements * (job->width ? job->width : job->columns);
-    int side = job->routine >= KILN_GEQRF ? LEAST_REFLECTED_SIDE
-               : job->width               ? LEAST_SOLVED_SIDE
-                                          : LEAST_FACTORED_SIDE;
-    bool large = job->routine >= KILN_GEQRF ? elements >= side * side : work >= side * side * side;
+    int side = solves(job) ? LEAST_SOLVED_SIDE : LEAST_FACTORED_SIDE;
+    bool large = job->routine >= KILN_GEQRF
+                     ? elements >= LEAST_REFLECTED_SIDE * LEAST_REFLECTED_SIDE
+                     : work >= side * side * side &&
+                           (!solves(job) || (job->rows >= LEAST_FACTORED_SIDE && job->width > 1));
     shared->on_library_threads = large && job->batches < kiln_cpu.threads && kiln_cpu_may_spread();
     if (!shared->on_library_threads && job->rows >= LEAST_SHARED_SIDE &&
         work * (double)job->batches >= (double)LEAST_GROUP_WORK * kiln_cpu.threads)
         shared->groups = job->batches < kiln_cpu.threads ? job->batches : kiln_cpu.threads;
-    if (job->routine < KILN_GEQRF)
+    if (solves(job) && !large && job->batches < kiln_openblas_cores()) {
+        double worth = work * kiln_blas_cost(job->dtype) / LEAST_SHARE_WORK;
+        int64_t most = kiln_lesser(kiln_openblas_cores() / job->batches,
+                                   job->width / (job->b_by_rows ? LEAST_SHARE_OF_ROW : SHARE_MULTIPLE));
+        shared->shares = (int64_t)fmax(fmin(worth, (double)most), 1);
+        shared->groups = shared->shares > 1 ? shared->shares * job->batches : shared->groups;
+    }
+    if (!needs_scratch(job))
         return KILN_OK;
     workspace *w = &shared->sizes;
     if (job->routine != KILN_GELSY && !recall_or_measure(job, w))
@@ -303,7 +397,7 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
 kiln_status kiln_cpu_factor_scratch(void *device KILN_CPU_UNUSED, const kiln_factor_job *job, size_t *bytes)
 {
     *bytes = 0;
-    if (job->routine < KILN_GEQRF)
+    if (!needs_scratch(job))
         return KILN_OK;
     sharing shared;
     kiln_status status = share_out(job, &shared);
@@ -334,21 +428,13 @@ static void run_share(const void *context, int64_t group, int worker KILN_CPU_UN
             call(job, batch, &w);
 }
 
-/* OpenMP's idle threads spin for milliseconds after a kernel, on the cores that the library's pool is about
- * to need. So they are given something to sleep on. */
-static void run_with_team_asleep(kiln_group_work *work, const void *context)
+static void solve_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
-    pthread_rwlock_t busy = PTHREAD_RWLOCK_INITIALIZER;
-    pthread_rwlock_wrlock(&busy);
-#pragma omp parallel num_threads(kiln_cpu.threads)
-    {
-        if (omp_get_thread_num() == 0)
-            work(context, 0, 0);
-        else
-            pthread_rwlock_rdlock(&busy);
-        pthread_rwlock_unlock(&busy);
-    }
-    pthread_rwlock_destroy(&busy);
+    const sharing *shared = context;
+    int64_t width = shared->job->width, share = group % shared->shares, runs = width / SHARE_MULTIPLE;
+    int64_t first = runs * share / shared->shares * SHARE_MULTIPLE;
+    int64_t end = share + 1 == shared->shares ? width : runs * (share + 1) / shared->shares * SHARE_MULTIPLE;
+    solve(shared->job, group / shared->shares, (int)first, (int)(end - first));
 }
 
 void kiln_lapack_run(bool on_library_threads, kiln_group_work *work, const void *context)
@@ -356,7 +442,7 @@ void kiln_lapack_run(bool on_library_threads, kiln_group_work *work, const void 
     if (!on_library_threads)
         kiln_openblas_run(kiln_cpu_run_groups, 1, work, context);
     else if (kiln_openblas_has_pool())
-        run_with_team_asleep(work, context);
+        kiln_cpu_run_with_team_asleep(work, context);
     else
         work(context, 0, 0);
 }
@@ -368,7 +454,8 @@ static __attribute__((noinline)) kiln_status run_shared(const kiln_factor_job *j
     if (status != KILN_OK)
         return status;
     if (shared.groups > 1)
-        kiln_openblas_run(kiln_cpu_run_groups, shared.groups, run_share, &shared);
+        kiln_openblas_run(kiln_cpu_run_groups, shared.groups, shared.shares > 1 ? solve_share : run_share,
+                          &shared);
     else if (unthreaded || shared.staged)
         run_share(&shared, 0, 0);
     else
@@ -378,9 +465,8 @@ static __attribute__((noinline)) kiln_status run_shared(const kiln_factor_job *j
 
 kiln_status kiln_cpu_factor(void *device KILN_CPU_UNUSED, const kiln_factor_job *job)
 {
-    bool unthreaded = job->routine <= KILN_ORGQR &&
-                      job->rows * kiln_larger(job->columns, job->width) < FEWEST_THREADED_ELEMENTS;
-    if (!unthreaded || job->batches > 1 || job->routine >= KILN_GEQRF)
+    bool unthreaded = is_unthreaded(job);
+    if (!unthreaded || job->batches > 1)
         return run_shared(job, unthreaded);
     call_direct(job, 0);
     return KILN_OK;

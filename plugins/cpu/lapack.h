@@ -14,7 +14,8 @@
     X(sytrd, "sytrd", "hetrd") X(stedc, "stedc", NULL)    X(ormtr, "ormtr", "unmtr") X(gebrd, "gebrd", "gebrd") \
     X(lasda, "lasda", NULL)    X(lalsa, "lalsa", "lalsa") X(ormbr, "ormbr", "unmbr") X(trttp, "trttp", "trttp") \
     X(tpttr, "tpttr", "tpttr") X(lacp2, NULL, "lacp2")    X(lascl, "lascl", "lascl") X(laset, "laset", "laset") \
-    X(trsm, "trsm", "trsm")    X(trsv, "trsv", "trsv")    X(swap, "swap", "swap")
+    X(trsm, "trsm", "trsm")    X(trsv, "trsv", "trsv")    X(swap, "swap", "swap")    \
+    X(potf2, "potf2", "potf2") X(geqr2, "geqr2", "geqr2") X(org2r, "org2r", "ung2r") X(getrs, "getrs", "getrs")
 /* clang-format on */
 
 /* Fortran takes every argument by address, and then the length of each letter. */

@@ -4,11 +4,28 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <time.h>
 
 /* libgomp's threads do not survive a fork, and a child that starts a team waits for them forever. */
 static bool forked;
 
 static kiln_stalls stalls;
+
+/* When the last team ended. */
+static _Atomic int64_t idle_since;
+
+/* To within a few, by a clock that costs next to nothing. */
+static int64_t milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void note_idle(void)
+{
+    atomic_store_explicit(&idle_since, milliseconds(), memory_order_relaxed);
+}
 
 static void note_fork(void)
 {
@@ -69,8 +86,34 @@ static bool run_team(int64_t groups, kiln_cpu_work *work, const void *context)
 
 void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *context)
 {
-    if (groups > 1 && kiln_cpu_may_spread() && run_team(groups, work, context))
+    if (groups > 1 && kiln_cpu_may_spread() && run_team(groups, work, context)) {
+        note_idle();
         return;
+    }
     for (int64_t group = 0; group < groups; group++)
         work(context, group, 0);
+}
+
+/* OpenMP's idle threads spin for milliseconds, so they are given something to sleep on. Those that have gone
+ * to sleep by themselves are better not woken. */
+void kiln_cpu_run_with_team_asleep(kiln_cpu_work *work, const void *context)
+{
+    enum { LONGEST_SPIN_MILLISECONDS = 50 };
+    if (milliseconds() - atomic_load_explicit(&idle_since, memory_order_relaxed) >
+        LONGEST_SPIN_MILLISECONDS) {
+        work(context, 0, 0);
+        return;
+    }
+    pthread_rwlock_t busy = PTHREAD_RWLOCK_INITIALIZER;
+    pthread_rwlock_wrlock(&busy);
+#pragma omp parallel num_threads(kiln_cpu.threads)
+    {
+        if (omp_get_thread_num() == 0)
+            work(context, 0, 0);
+        else
+            pthread_rwlock_rdlock(&busy);
+        pthread_rwlock_unlock(&busy);
+    }
+    pthread_rwlock_destroy(&busy);
+    note_idle();
 }

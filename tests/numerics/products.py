@@ -1,4 +1,4 @@
-"""The CPU plugin's layers, filters and covariance matrices, at each width of vectors and count of threads."""
+"""The CPU plugin's layers, filters, covariances and small matrices, at any vector width and thread count."""
 
 import hashlib
 import itertools
@@ -9,9 +9,21 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from against_scipy import EDGES, Case, ConvolveOptions, LayerOptions, call, draw, kiln, random, wide
+from against_scipy import (
+    EDGES,
+    INEXACT,
+    Case,
+    ConvolveOptions,
+    LayerOptions,
+    by_columns,
+    call,
+    draw,
+    kiln,
+    random,
+    wide,
+)
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage, signal
+from scipy import linalg, ndimage, signal
 
 # The input's shape, the filters, and the taps, stride, padding and dilation along each axis.
 LAYERS = (
@@ -73,6 +85,17 @@ def laid_out(values, way):
     return kiln.flip(kiln.array(np.flip(values).copy()), None) if way == 2 else kiln.array(values)
 
 
+def with_gaps(values):
+    """Every other element, backwards, among NaN."""
+    spread = np.full(np.multiply(values.shape, 2), np.nan, values.dtype)
+    spread[(slice(None, None, -2),) * values.ndim] = values
+    return kiln.slice(kiln.array(spread), (slice(None, None, -2),) * values.ndim)
+
+
+def whole_in_each_part(dtype, *shape):
+    return whole(dtype, *shape) + (1j * whole(dtype, *shape) if dtype[0] == "c" else 0)
+
+
 def layer_and_gradients(x, w, g, options, way):
     a, b, c = (laid_out(each, way) for each in (x, w, g))
     yield kiln.numpy(kiln.conv_layer(a, b, options))
@@ -104,6 +127,12 @@ def digest():
     results = [*layer_and_gradients(x, w, g, LayerOptions(), 0), call("corrcoef", draw("f4", 500, 700))]
     results.append(call("convolve", draw("f4", 301, 299), draw("f4", 8, 9), 1))
     results += [call("cov", draw("f4", *shape), 1.0) for shape in ((9, 30000), (140, 3000))]
+    a = draw("f4", 700, 700) + 700 * np.eye(700, dtype="f4")
+    results += [call("matmul", *pair) for pair in ((a, a[0]), (a[0], a), (a[:99, :300], a[0, :300]))]
+    results += [
+        call("solve_triangular", a[:150, :150], a[:150, :150], 0, 0),
+        call("matmul", *draw("c8", 2, 99, 23, 23)),
+    ]
     return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
 
 
@@ -199,6 +228,70 @@ class Values(Case):
         self.assertFalse(np.isfinite(call("cov", x, 90.0)).any())
 
 
+class Matrices(Case):
+    def multiplies(self, a, b, ways):
+        for left, right in ways:
+            with self.subTest(dtype=a.dtype, a=a.shape, b=b.shape, ways=(left.__name__, right.__name__)):
+                np.testing.assert_array_equal(kiln.numpy(kiln.matmul(left(a), right(b))), a @ b, strict=True)
+
+    def test_small_products_of_any_sides_and_steps(self):
+        sides = (1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 16, 17, 23, 33, 50, 64, 65)
+        ways = [*itertools.product((kiln.array, by_columns), repeat=2), (with_gaps, with_gaps)]
+        for dtype, rows, columns in itertools.product(INEXACT, sides, sides):
+            depth = random.choice(sides)
+            a, b = whole_in_each_part(dtype, rows, depth), whole_in_each_part(dtype, depth, columns)
+            self.multiplies(a, b, [ways[0], ways[1 + random.integers(4)]])
+
+    def test_products_with_a_vector(self):
+        shapes = [(n, m) for n in (*range(1, 19), 67, 129, 256) for m in (3, 17, 90)]
+        ways = [*itertools.product((kiln.array, by_columns, with_gaps), (kiln.array, with_gaps))]
+        for dtype, shape in itertools.product(INEXACT, (*shapes, (257, 64), (301, 523), (65, 9000))):
+            for rows, depth in (shape, shape[::-1]):
+                a, x = whole_in_each_part(dtype, rows, depth), whole_in_each_part(dtype, depth)
+                self.multiplies(a, x, ways)
+                self.multiplies(x, a.T, [way[::-1] for way in ways])
+            self.multiplies(x, x, [(kiln.array, kiln.array), (with_gaps, kiln.array)])
+
+    def test_batches(self):
+        for dtype, (rows, depth, columns) in itertools.product(
+            INEXACT, ((23, 17, 11), (70, 65, 1), (1, 300, 70))
+        ):
+            a, b = whole_in_each_part(dtype, 2, 1, rows, depth), whole_in_each_part(dtype, 37, depth, columns)
+            self.multiplies(a, b, itertools.product((kiln.array, by_columns), repeat=2))
+
+    def test_an_infinity_reaches_only_its_own_sums(self):
+        for dtype, side, laid in itertools.product(("f4", "f8"), (3, 11, 19), (kiln.array, by_columns)):
+            for place in range(side):
+                a, b = abs(whole(dtype, side, side)) + 1, abs(whole(dtype, side, side)) + 1
+                a[1, place] = np.inf
+                for right in (b, b[0]):
+                    found = kiln.numpy(kiln.matmul(laid(a), kiln.array(right)))
+                    np.testing.assert_array_equal(
+                        found, (a[..., None] * right.reshape(side, -1)).sum(1).squeeze()
+                    )
+
+    def test_triangles_with_one_right_side_or_a_share_for_each_thread(self):
+        shapes = [(n,) for n in (*range(1, 19), 50, 128, 129, 301)] + [
+            (90, 23),
+            (301, 9),
+            (40, 401),
+            (100, 523),
+        ]
+        for dtype, shape, laid in itertools.product(INEXACT, shapes, (kiln.array, by_columns)):
+            side, b = shape[0], draw(dtype, *shape)
+            a = draw(dtype, side, side) / side + 2 * np.eye(side, dtype=dtype)
+            for upper, unit in itertools.product((0, 1), (0, 1)):
+                part = (np.tril, np.triu)[upper](a)
+                given = np.where((part == 0) | (unit and np.eye(side, dtype=bool)), np.nan, part).astype(
+                    dtype
+                )
+                wanted = linalg.solve_triangular(wide(a), b, lower=not upper, unit_diagonal=unit)
+                self.near(call("solve_triangular", laid(given), with_gaps(b), upper, unit), wanted, dtype, 64)
+                wanted = linalg.cho_solve((wide(a), not upper), b)
+                self.near(call("cholesky_solve", laid(part), upper, b), wanted, dtype, 64)
+            self.near(call("solve", laid(a[::-1]), b), np.linalg.solve(wide(a[::-1]), b), dtype, 64)
+
+
 class Machines(unittest.TestCase):
     def again(self, argument, **settings):
         done = subprocess.run(
@@ -210,6 +303,8 @@ class Machines(unittest.TestCase):
     def test_narrower_vectors(self):
         self.again("Values", KILN_CPU_VECTOR_BYTES="16", OMP_NUM_THREADS="1")
         self.again("Values", KILN_CPU_VECTOR_BYTES="32", OMP_NUM_THREADS="5")
+        for width in ("16", "32"):
+            self.again("Matrices", KILN_CPU_VECTOR_BYTES=width)
 
     def test_threads_do_not_change_the_bits(self):
         self.assertEqual(self.again("digest", OMP_NUM_THREADS="1"), self.again("digest", OMP_NUM_THREADS="7"))

@@ -78,8 +78,41 @@ static kiln_array *sort_and_scan(const kiln_array *x)
 
 static kiln_array *matrix_product(const kiln_array *x)
 {
-    /* Of integers, because loading OpenBLAS runs libgfortran's start-up, which exits without memory. */
     return kiln_matmul(x, kiln_ones(KILN_I64, KILN_SHAPE(COLUMNS, 40)));
+}
+
+/* Twice the identity, with `rank` of its diagonal left. */
+static kiln_array *doubling(const kiln_array *x, int64_t rows, int64_t columns, int64_t rank)
+{
+    kiln_array *two = kiln_cast(kiln_slice(x, KILN_INDEX(0, 2)), KILN_F64);
+    kiln_array *kept = kiln_less(kiln_iota(KILN_I64, KILN_SHAPE(columns)), rank);
+    kiln_array *a = kiln_mul(kiln_mul(kiln_eye(KILN_F64, KILN_SHAPE(rows, columns), 0), kept), two);
+    return kiln_eval(a) == KILN_OK ? a : NULL;
+}
+
+static kiln_array *rounded(const kiln_array *x, double factor)
+{
+    return kiln_cast(kiln_add(kiln_mul(x, factor), 0.5), KILN_I64);
+}
+
+/* The first call finds the library, and the others then take short cuts. */
+static kiln_array *small_systems(const kiln_array *x)
+{
+    kiln_array *a = doubling(x, 5, 5, 5), *pivots = NULL, *q = NULL, *r = NULL;
+    kiln_array *half = kiln_inverse(a), *root = kiln_cholesky(a, KILN_LOWER);
+    kiln_array *one = kiln_solve(kiln_lu_factor(a, &pivots), kiln_matmul(root, root));
+    kiln_qr(kiln_solve_triangular(half, one, KILN_UPPER, KILN_STORED_DIAGONAL), KILN_THIN, &q, &r);
+    return rounded(kiln_matmul(kiln_matmul(q, r), kiln_slice(a, KILN_INDEX(0))), 1);
+}
+
+/* By the SVD, by pivoting, and through q. */
+static kiln_array *least_squares(const kiln_array *x)
+{
+    kiln_array *small = kiln_sum(kiln_pinv(doubling(x, 4, 9, 3), KILN_DEFAULT_CUTOFF), KILN_ALL);
+    kiln_array *large = kiln_sum(kiln_pinv(doubling(x, 170, 170, 7), KILN_DEFAULT_CUTOFF), KILN_ALL);
+    kiln_array *fit =
+        kiln_lstsq(doubling(x, 3, 5000, 2), kiln_ones(KILN_F64, KILN_SHAPE(3)), KILN_DEFAULT_CUTOFF);
+    return rounded(kiln_add(kiln_add(small, large), kiln_sum(fit, KILN_ALL)), 2);
 }
 
 typedef struct scenario {
@@ -102,6 +135,8 @@ static const scenario scenarios[] = {
     SCENARIO(scatter_adding, TOTAL + 5L * COLUMNS),
     SCENARIO(sort_and_scan, TOTAL),
     SCENARIO(matrix_product, 40 * TOTAL),
+    SCENARIO(small_systems, 4),
+    SCENARIO(least_squares, 3 + 7 + 2),
 };
 
 static struct {
@@ -251,6 +286,9 @@ int main(void)
     ENSURE(realpath("/proc/self/exe", program));
     (void)snprintf(plugin, sizeof plugin, "%s/../plugins/.libs/kiln-cpu.so", dirname(program));
     ENSURE(dlopen(plugin, RTLD_NOW));
+    /* libgfortran's start-up exits too. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+    ENSURE(dlopen("libopenblas.so.0", RTLD_NOW));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_allocation_fails), cmocka_unit_test(each_plugin_call_fails),
         cmocka_unit_test(each_step_of_compiling_fails), cmocka_unit_test(each_allocation_of_starting_fails),

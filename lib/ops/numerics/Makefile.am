@@ -10,6 +10,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/interpolate.c \
 	lib/ops/numerics/layer.c lib/ops/numerics/layer_job.c lib/ops/numerics/layer_job.h \
 	lib/ops/numerics/least_squares.c lib/ops/numerics/least_squares.h \
+	lib/ops/numerics/lone.c lib/ops/numerics/lone.h \
 	lib/ops/numerics/matrices.c lib/ops/numerics/matrices.h \
 	lib/ops/numerics/median_filter.c \
 	lib/ops/numerics/moments.c \

@@ -1,4 +1,5 @@
 /* LU, QR and Cholesky factors, and determinants. */
+#include "ops/numerics/lone.h"
 #include "ops/numerics/pieces.h"
 #include "ops/numerics/problem.h"
 
@@ -36,47 +37,6 @@ static kiln_array *counted_from_zero(const kiln_problem *p, kiln_array *pivots)
     return pivots;
 }
 
-/* The LU or Cholesky factors of one small square matrix take less than a microsecond, to which a problem and
- * its scope would add a tenth. This gives the node of such a matrix, or NULL. */
-KILN_INLINE const kiln_node *small_square(const kiln_array *a)
-{
-    const kiln_node *node = kiln_handle_value(a);
-    if (KILN_UNLIKELY(!node || node->dtype < KILN_F32 || node->shape.rank < 2 || !kiln_is_small_matrix(node)))
-        return NULL;
-    const int64_t *size = node->shape.size + node->shape.rank;
-    return size[-1] == size[-2] && node->device->plugin->factor ? node : NULL;
-}
-
-/* NULL unless LAPACK's code is 0. A problem then does it again, and says what is wrong. */
-KILN_INLINE kiln_array *factors_at_once(const char *operation, const kiln_node *node,
-                                        kiln_factor_routine routine, kiln_line_part part, void *pivots)
-{
-    kiln_device *device = node->device;
-    kiln_array *factors = kiln_factor_library(operation, device) == KILN_OK
-                              ? kiln_handle_new(kiln_small_copy_of(node, KILN_BY_COLUMNS, part))
-                              : NULL;
-    if (KILN_UNLIKELY(!factors))
-        return NULL;
-    int32_t code = 0;
-    int side = (int)node->shape.size[node->shape.rank - 1];
-    kiln_factor_job job; /* with only what these routines read, since clearing the rest takes time */
-    job.routine = routine;
-    job.dtype = node->dtype;
-    job.batches = 1;
-    job.rows = job.columns = side;
-    job.width = 0;
-    job.upper = part == KILN_UP_TO_DIAGONAL;
-    job.a = (kiln_factor_operand){factors->node->storage.buffer->memory, 0};
-    job.b = job.c = (kiln_factor_operand){0};
-    job.values = (kiln_factor_operand){pivots, 0};
-    job.info = (kiln_factor_operand){&code, 0};
-    job.scratch = NULL;
-    if (KILN_LIKELY(device->plugin->factor(device->state, &job) == KILN_OK && code == 0))
-        return factors;
-    kiln_release(factors);
-    return NULL;
-}
-
 static __attribute__((noinline)) kiln_array *lu_factor(const kiln_array *a, kiln_array **pivots)
 {
     kiln_problem p;
@@ -87,19 +47,11 @@ static __attribute__((noinline)) kiln_array *lu_factor(const kiln_array *a, kiln
 
 kiln_array *kiln_lu_factor(const kiln_array *a, kiln_array **pivots)
 {
-    const kiln_node *node = pivots ? small_square(a) : NULL;
-    kiln_array *rows = node ? kiln_handle_new(kiln_node_allocate_vectors(
-                                  node, KILN_I32, node->shape.size[node->shape.rank - 1]))
-                            : NULL;
-    int32_t *numbers = rows ? rows->node->storage.buffer->memory : NULL;
-    kiln_array *factors =
-        rows ? factors_at_once("lu_factor", node, KILN_GETRF, KILN_WHOLE_LINES, numbers) : NULL;
-    if (KILN_UNLIKELY(!factors)) {
-        kiln_release(rows);
+    kiln_array *factors;
+    if (!pivots || !kiln_lone_lu(a, &factors, pivots))
         return lu_factor(a, pivots);
-    }
-    count_from_zero(numbers, rows->node->count);
-    *pivots = rows;
+    if (factors)
+        count_from_zero((*pivots)->node->storage.buffer->memory, (*pivots)->node->count);
     return factors;
 }
 
@@ -320,10 +272,8 @@ static kiln_array *cholesky(const kiln_array *a, kiln_triangle triangle, bool st
 
 kiln_array *kiln_cholesky(const kiln_array *a, kiln_triangle triangle)
 {
-    const kiln_node *node = triangle == KILN_LOWER || triangle == KILN_UPPER ? small_square(a) : NULL;
-    kiln_array *factor =
-        node ? factors_at_once("cholesky", node, KILN_POTRF, kiln_part_of(triangle), NULL) : NULL;
-    return factor ? factor : cholesky(a, triangle, true, NULL);
+    kiln_array *factor;
+    return kiln_lone_cholesky(a, triangle, &factor) ? factor : cholesky(a, triangle, true, NULL);
 }
 
 kiln_array *kiln_cholesky_attempt(const kiln_array *a, kiln_triangle triangle, kiln_array **failing_minor)

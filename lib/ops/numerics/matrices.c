@@ -65,7 +65,9 @@ kiln_array *kiln_copy_of_triangle(const kiln_array *matrices, kiln_triangle tria
 
 kiln_array *kiln_triangle_of(const kiln_array *matrices, kiln_triangle triangle)
 {
-    if (kiln_handle_value(matrices) && kiln_is_small_matrix(matrices->node))
+    enum { MOST_STORED_TRIANGLE = 4096 }; /* a larger one would count as scratch memory */
+    if (kiln_handle_value(matrices) && matrices->node->count <= MOST_STORED_TRIANGLE &&
+        kiln_is_small_matrix(matrices->node))
         return kiln_copy_of_triangle(matrices, triangle);
     return triangle == KILN_UPPER ? kiln_triu(matrices, 0) : kiln_tril(matrices, 0);
 }
@@ -87,18 +89,22 @@ kiln_status kiln_all_finite(const kiln_array *array, bool *finite)
     return KILN_OK;
 }
 
-bool kiln_diagonal_is_plainly_full(const kiln_array *matrices)
+KILN_INLINE bool has_no_zero(const void *elements, kiln_dtype part, int64_t count, int64_t step, int parts)
 {
-    const kiln_node *node = kiln_handle_peek("diagonal", matrices);
-    if (!node || !kiln_is_one_host_matrix(node))
-        return false;
-    const void *elements = kiln_host_elements(node);
-    int last = node->shape.rank - 1;
-    int64_t parts = kiln_dtype_parts(node->dtype),
-            step = (node->storage.stride[last] + node->storage.stride[last - 1]) * parts;
-    for (int64_t i = 0; i < node->shape.size[last]; i++)
-        if (kiln_real_at(elements, node->dtype, i * step) == 0 &&
-            kiln_real_at(elements, node->dtype, i * step + parts - 1) == 0)
+    for (int64_t at = 0; count > 0; count--, at += step)
+        if (kiln_real_at(elements, part, at) == 0 && kiln_real_at(elements, part, at + parts - 1) == 0)
             return false;
     return true;
+}
+
+bool kiln_diagonal_is_plainly_full(const kiln_node *node)
+{
+    if (!kiln_is_one_host_matrix(node))
+        return false;
+    const void *elements = kiln_host_elements(node);
+    int last = node->shape.rank - 1, parts = kiln_dtype_parts(node->dtype);
+    int64_t count = node->shape.size[last],
+            step = (node->storage.stride[last] + node->storage.stride[last - 1]) * parts;
+    return kiln_dtype_part(node->dtype) == KILN_F32 ? has_no_zero(elements, KILN_F32, count, step, parts)
+                                                    : has_no_zero(elements, KILN_F64, count, step, parts);
 }

@@ -35,6 +35,15 @@ static inline double kiln_real_at(const void *elements, kiln_dtype dtype, int64_
 /* How matrices without gaps lie in memory. */
 typedef enum kiln_layout { KILN_BY_COLUMNS, KILN_BY_ROWS } kiln_layout;
 
+/* OpenBLAS solves several right sides up to 2.5 times as fast if they lie by rows. But threads that share
+ * short rows fight over their cache lines. */
+static inline kiln_layout kiln_layout_of_sides(int64_t rows, int64_t count)
+{
+    enum { FEWEST = 8, MOST_ROWS_FOR_ONE_THREAD = 80, FEWEST_TO_SHARE = 512 };
+    return count >= (rows <= MOST_ROWS_FOR_ONE_THREAD ? FEWEST : FEWEST_TO_SHARE) ? KILN_BY_ROWS
+                                                                                  : KILN_BY_COLUMNS;
+}
+
 /* Whether they are stored so, where a routine of their device can read them. */
 bool kiln_lies(const kiln_array *matrices, kiln_layout layout);
 
@@ -54,11 +63,16 @@ static inline bool kiln_is_one_host_matrix(const kiln_node *node)
            kiln_node_is_stored(node);
 }
 
-/* Whether it is one stored matrix that the plugin copies sooner than an evaluation would. */
+/* Whether it is one stored matrix that the plugin copies sooner than an evaluation would, and into the cache
+ * of the one core that will factorise it. */
+enum {
+    KILN_SMALL_SQUARE_SIDE = 384,
+    KILN_MOST_SMALL_ELEMENTS = KILN_SMALL_SQUARE_SIDE * KILN_SMALL_SQUARE_SIDE
+};
 static inline bool kiln_is_small_matrix(const kiln_node *node)
 {
-    enum { MOST_ELEMENTS = 4096 };
-    return node->count <= MOST_ELEMENTS && node->device->plugin->copy_small && kiln_is_one_host_matrix(node);
+    return node->count <= KILN_MOST_SMALL_ELEMENTS && node->device->plugin->copy_small &&
+           kiln_is_one_host_matrix(node);
 }
 
 static inline kiln_line_part kiln_part_of(kiln_triangle triangle)
@@ -71,13 +85,20 @@ KILN_INLINE kiln_node *kiln_small_copy_of(const kiln_node *node, kiln_layout lay
 {
     const int64_t *size = node->shape.size + node->shape.rank,
                   *stride = node->storage.stride + node->shape.rank;
-    kiln_node *copy = kiln_blank_node(node, size[-2], size[-1], layout);
     int along = layout == KILN_BY_ROWS ? -1 : -2, across = -3 - along;
-    if (copy)
-        node->device->plugin->copy_small(
-            node->device->state, &(kiln_small_copy){copy->storage.buffer->memory, kiln_host_elements(node),
-                                                    kiln_dtypes[node->dtype].size, size[across], size[along],
-                                                    stride[across], stride[along], part});
+    kiln_small_copy job = {NULL,
+                           kiln_host_elements(node),
+                           kiln_dtypes[node->dtype].size,
+                           size[across],
+                           size[along],
+                           stride[across],
+                           stride[along],
+                           part};
+    kiln_node *copy = kiln_blank_node(node, size[-2], size[-1], layout);
+    if (KILN_UNLIKELY(!copy))
+        return NULL;
+    job.to = copy->storage.buffer->memory;
+    node->device->plugin->copy_small(node->device->state, &job);
     return copy;
 }
 
@@ -95,6 +116,6 @@ kiln_array *kiln_triangle_of(const kiln_array *matrices, kiln_triangle triangle)
 kiln_status kiln_all_finite(const kiln_array *array, bool *finite);
 
 /* Whether it is one matrix in host memory whose diagonal has no zero. It evaluates nothing. */
-bool kiln_diagonal_is_plainly_full(const kiln_array *matrices);
+bool kiln_diagonal_is_plainly_full(const kiln_node *node);
 
 #endif

@@ -17,7 +17,9 @@ enum {
     WIDEST_FOR_HOST = 64
 };
 
-kiln_status kiln_factor_library(const char *operation, kiln_device *device)
+_Atomic(kiln_device *) kiln_factorising_host;
+
+static kiln_status require_library(const char *operation, kiln_device *device)
 {
     const char *file = NULL;
     if (!device || (!kiln_device_is_alive(device) && kiln_device_check(device) != KILN_OK))
@@ -25,6 +27,8 @@ kiln_status kiln_factor_library(const char *operation, kiln_device *device)
     if (device->plugin->factor_library(device->state, &file) != KILN_OK ||
         kiln_library_prove(device, KILN_FACTOR_CHECK, (const char *[]){file, NULL}) != KILN_OK)
         return kiln_fail(kiln_failure_code(), "%s: %s", operation, kiln_failure_message());
+    if (device->plugin->copy_small && device != kiln_factorising_host)
+        kiln_factorising_host = device;
     return KILN_OK;
 }
 
@@ -35,10 +39,10 @@ static kiln_device *choose_device(const kiln_problem *p)
         kiln_larger(p->rows, p->columns) <= WIDEST_FOR_HOST) {
         kiln_failure saved = kiln_failure_set_aside();
         kiln_device *host = kiln_host_for(p->operation, device);
-        device = kiln_factor_library(p->operation, host) == KILN_OK ? host : device;
+        device = require_library(p->operation, host) == KILN_OK ? host : device;
         kiln_failure_restore(saved);
     }
-    return kiln_factor_library(p->operation, device) == KILN_OK ? device : NULL;
+    return require_library(p->operation, device) == KILN_OK ? device : NULL;
 }
 
 static kiln_status check_matrix(kiln_problem *p, const kiln_node *a, unsigned demands)
@@ -142,7 +146,7 @@ void kiln_problem_open(kiln_problem *p, const char *operation, const kiln_array 
     p->scope = kiln_scope_open();
     p->a = p->b = p->given_b = NULL;
     p->b_is_vector = false;
-    const kiln_node *node = kiln_handle_peek(operation, a);
+    const kiln_node *node = p->scope ? kiln_handle_peek(operation, a) : NULL;
     if (!node || check_matrix(p, node, demands) != KILN_OK) {
         *p = (kiln_problem){.operation = operation, .scope = p->scope};
         return;

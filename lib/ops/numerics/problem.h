@@ -27,8 +27,8 @@ typedef struct kiln_problem {
 void kiln_problem_open(kiln_problem *p, const char *operation, const kiln_array *a, const kiln_array *b,
                        unsigned demands);
 
-/* Whether the device's library is installed and works; if not, that is the error of `operation`. */
-kiln_status kiln_factor_library(const char *operation, kiln_device *device);
+/* The latest device with `copy_small`, whose library a problem has found to work. */
+extern _Atomic(kiln_device *) kiln_factorising_host;
 
 /* Of a problem that is open. */
 static inline bool kiln_problem_is_on_host(const kiln_problem *p)

@@ -1,8 +1,6 @@
 /* Square linear systems and inverses. */
+#include "ops/numerics/lone.h"
 #include "ops/numerics/problem.h"
-
-/* OpenBLAS solves this many right sides or more up to 2.5 times as fast if they lie by rows. */
-enum { FEWEST_BY_ROWS = 8 };
 
 static const kiln_complaint singular = {
     "is singular: diagonal element ",
@@ -11,7 +9,7 @@ static const kiln_complaint singular = {
 /* For a triangle that the caller supplied. */
 static bool has_full_diagonal(const kiln_problem *p)
 {
-    if (!p->a || p->rows == 0 || kiln_diagonal_is_plainly_full(p->a))
+    if (!p->a || p->rows == 0 || kiln_diagonal_is_plainly_full(p->a->node))
         return p->a != NULL;
     kiln_array *zero = kiln_equal(kiln_diagonal(p->a, 0), 0);
     kiln_array *place = kiln_where(zero, kiln_add(kiln_positions_along(zero, -1), 1), 0);
@@ -25,7 +23,8 @@ static kiln_array *substitute(kiln_problem *p, const kiln_array *factors, size_t
     if (!factors)
         return kiln_problem_return_solution(p, NULL);
     bool host = kiln_problem_is_on_host(p), a_by_rows = host && kiln_lies(factors, KILN_BY_ROWS);
-    bool b_by_rows = host && (p->b ? kiln_length(p->b, -1) : p->rows) >= FEWEST_BY_ROWS;
+    bool b_by_rows =
+        host && kiln_layout_of_sides(p->rows, p->b ? kiln_length(p->b, -1) : p->rows) == KILN_BY_ROWS;
     kiln_layout layout = b_by_rows ? KILN_BY_ROWS : KILN_BY_COLUMNS;
     const kiln_array *a =
         a_by_rows || kiln_lies(factors, KILN_BY_COLUMNS) ? factors : kiln_copy_of(factors, KILN_BY_COLUMNS);
@@ -49,6 +48,9 @@ static kiln_array *solve(kiln_problem *p)
 
 kiln_array *kiln_solve(const kiln_array *a, const kiln_array *b)
 {
+    kiln_array *x;
+    if (kiln_lone_solve(a, b, &x))
+        return x;
     kiln_problem p;
     kiln_problem_open(&p, "solve", a, b, KILN_SQUARE | KILN_WITH_RIGHT_SIDE);
     return solve(&p);
@@ -85,6 +87,9 @@ kiln_array *kiln_solve_triangular(const kiln_array *a, const kiln_array *b, kiln
                                   kiln_diagonal_kind diagonal)
 {
     static const char operation[] = "solve_triangular";
+    kiln_array *x;
+    if (kiln_lone_solve_triangular(a, b, triangle, diagonal, &x))
+        return x;
     bool known = kiln_is_choice(operation, "kiln_triangle", triangle, KILN_UPPER) &&
                  kiln_is_choice(operation, "kiln_diagonal_kind", diagonal, KILN_UNIT_DIAGONAL);
     kiln_problem p;
