@@ -212,9 +212,10 @@ class Values(Case):
     def test_covariances_of_a_few_long_rows(self):
         for shape, dtype in itertools.product(((2, 1024), (3, 70001), (2, 2, 9000)), ("f4", "c16", "i2")):
             x, result = draw(dtype, *shape) + np.array(999, dtype), "f8" if dtype == "i2" else dtype
+            units = 256 if dtype == "i2" else 32  # the squares of few values all round the same way in a sum
             for name, more, wanted in (("cov", (1.0,), np.cov), ("corrcoef", (), np.corrcoef)):
                 each = [wanted(rows) for rows in x.astype(np.result_type(x, "g")).reshape(-1, *shape[-2:])]
-                self.near(call(name, x, *more), np.reshape(each, (*shape[:-1], -1)), result, 64)
+                self.near(call(name, x, *more), np.reshape(each, (*shape[:-1], -1)), result, units)
 
     def test_covariances_of_batches_and_odd_rows(self):
         x = draw("i2", 2, 3, 130, 70)
