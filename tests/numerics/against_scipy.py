@@ -73,6 +73,8 @@ class Fourier(Case):
             ((9, 8, 7), (2, 0), (5, 12)),
             ((33, 50, 21), (0, 1, 2), ()),
             ((3, 4, 2, 5, 6), (4, 0, 1, 3, 2), (7, 3, 4, 5, 3)),
+            ((3, 2, 4, 3, 2, 3, 4), (0, 1, 2, 3, 4, 5, 6), ()),
+            ((9, 20, 20, 21), (0, 1, 2, 3), ()),
             ((0, 4), (1,), ()),
         ]
         functions = enumerate((fft.fftn, fft.ifftn, fft.rfftn, fft.irfftn))
@@ -166,6 +168,13 @@ class Signal(Case):
                     wide(x), wide(w).reshape((1,) * (len(n) - len(m)) + m), name, "direct"
                 )
                 self.near(call("convolve_with", x, w, ConvolveOptions(mode, 1)), wanted, dtype)
+
+    def test_filters_that_are_mostly_padding(self):
+        x, w = draw("i4", 700, 20, 20), draw("i4", 17, 17)
+        wanted = np.round(signal.fftconvolve(x, w[None], "same"))
+        self.near(call("convolve", x, w, 1), wanted, "i4")
+        x, b = draw("f8", 400, 300), draw("f8", 900)
+        self.near(call("fir", b, x), signal.lfilter(b, 1, x), "f8")
 
     def test_separable_filters(self):
         down, across = draw("f8", 6), draw("f8", 9)

@@ -217,6 +217,12 @@ class Values(Case):
                 each = [wanted(rows) for rows in x.astype(np.result_type(x, "g")).reshape(-1, *shape[-2:])]
                 self.near(call(name, x, *more), np.reshape(each, (*shape[:-1], -1)), result, units)
 
+    def test_complex_covariances_in_pieces(self):
+        for x in (draw("c8", 500, 130), draw("c16", 3, 2, 150, 160)):
+            for name, more, wanted in (("cov", (1.0,), np.cov), ("corrcoef", (), np.corrcoef)):
+                each = [wanted(rows) for rows in wide(x).reshape(-1, *x.shape[-2:])]
+                self.near(call(name, x, *more), np.reshape(each, (*x.shape[:-1], -1)), x.dtype)
+
     def test_covariances_of_batches_and_odd_rows(self):
         x = draw("i2", 2, 3, 130, 70)
         self.near(call("cov", x, 0.0), [[np.cov(each, ddof=0) for each in row] for row in x], "f8")

@@ -94,18 +94,23 @@ class Scratch(Case):
         shapes = [((300000,), (m,)) for m in (100, 5000, 30000, 300000)]
         shapes += [((500, 500), (m, m)) for m in (31, 500)] + [((48,) * 3, (48,) * 3), ((900, 300), (200,))]
         for (n, m), mode, edge in itertools.product(shapes, (0, 1, 3), (0, 3)):
-            self.within("convolve_with", draw("f4", *n), draw("f4", *m), ConvolveOptions(mode, 2, edge))
-        self.within("convolve_with", draw("c8", 99, 99), draw("c8", 20, 90, 90), ConvolveOptions(3, 2, 0, 2))
+            self.tightly("convolve_with", draw("f4", *n), draw("f4", *m), ConvolveOptions(mode, 2, edge))
+        self.tightly("convolve_with", draw("c8", 99, 99), draw("c8", 20, 90, 90), ConvolveOptions(3, 2, 0, 2))
 
     def test_filters_and_layers(self):
         image = draw("f8", 400, 400)
         for window in ((3, 3), (6, 7), (301,)):
-            self.within("median_filter", image, window, 1)
-        self.within("convolve", image, draw("f8", 9, 9), 1)
-        self.within("fir", draw("f8", 99), image)
-        self.within("iir", *signal.butter(3, 0.3), image)
-        self.within("interp", np.sort(image, None), np.sort(image[0]), image[1])
-        self.within("interp", np.sort(image, None).astype("f4"), *[np.sort(image[0]).astype("f4")] * 2)
+            self.tightly("median_filter", image, window, 1)
+        self.tightly("convolve", image, draw("f8", 9, 9), 1)
+        self.tightly("fir", draw("f8", 99), image)
+        self.tightly("fir", draw("f8", 900), image)
+        self.tightly("convolve", draw("i4", 700, 20, 20), draw("i4", 17, 17), 1)
+        self.tightly("convolve", draw("f4", 700, 700), draw("f4", 19, 19), 0)
+        self.tightly("median_filter", draw("f4", 700, 20, 20), (15, 15), 0)
+        self.tightly("median_filter", draw("i4", 3000, 9, 9), (5, 5), 0)
+        self.tightly("iir", *signal.butter(3, 0.3), image)
+        self.tightly("interp", np.sort(image, None), np.sort(image[0]), image[1])
+        self.tightly("interp", np.sort(image, None).astype("f4"), *[np.sort(image[0]).astype("f4")] * 2)
         for stride in (1, 2):
             x, w, g = (
                 draw("f8", 1, 8, 160, 160),
@@ -113,27 +118,37 @@ class Scratch(Case):
                 draw("f8", 1, 4, *[160 // stride] * 2),
             )
             options = LayerOptions((stride, stride), (2, 2))
-            self.within("conv_layer", x, w, options)
-            self.within("conv_layer_input_gradient", g, w, x.shape, options)
-            self.within("conv_layer_weight_gradient", g, x, w.shape, options)
+            self.tightly("conv_layer", x, w, options)
+            self.tightly("conv_layer_input_gradient", g, w, x.shape, options)
+            self.tightly("conv_layer_weight_gradient", g, x, w.shape, options)
 
     def test_transforms(self):
         x = draw("c8", 400, 400)
-        for samples, axes in ((x.ravel(), None), (x, (0,)), (x, None), (x.reshape((20,) * 4), None)):
-            self.within("fft", samples, axes)
-            self.within("rfft", samples.real, axes)
-            self.within("irfft", samples, axes, 0)
+        for samples, axes in (
+            (x.ravel(), None),
+            (x, (0,)),
+            (x, None),
+            (x.reshape((20,) * 4), None),
+            (x.reshape(4, 10, 10, 20, 20), None),
+        ):
+            self.tightly("fft", samples, axes)
+            self.tightly("rfft", samples.real, axes)
+            self.tightly("irfft", samples, axes, 0)
 
     def test_statistics(self):
         x = draw("f4", 600, 600)
         for name in ("covariance", "weighted_var"):
-            self.within(name, x, x + 9, (0,), 1.0)
-        self.within("cov", x, 1.0)
-        self.within("corrcoef", x[:9].repeat(60, 1))
+            self.tightly(name, x, x + 9, (0,), 1.0)
+        self.tightly("cov", x, 1.0)
+        self.tightly("cov", x.astype("c8"), 1.0)
+        self.tightly("corrcoef", x.astype("c8")[:, :200])
+        self.tightly("corrcoef", x.reshape(-1, 30, 10))
+        self.tightly("cov", x.reshape(-1, 30, 10), 1.0)
+        self.tightly("corrcoef", x[:9].repeat(60, 1))
         for dtype, axes in itertools.product(("f4", "i1", "f2"), ((0,), (1,), None)):
             values = draw(dtype, 1000, 1100)
-            self.within("median", values, axes)
-            self.within("nanquantile", values, 0.0, axes)
+            self.tightly("median", values, axes)
+            self.tightly("nanquantile", values, 0.0, axes)
 
 
 if __name__ == "__main__":

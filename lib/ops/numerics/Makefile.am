@@ -2,6 +2,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/common.c lib/ops/numerics/common.h \
 	lib/ops/numerics/convolution.h lib/ops/numerics/convolve.c lib/ops/numerics/convolve_fft.c \
 	lib/ops/numerics/filter_job.c lib/ops/numerics/filter_job.h \
+	lib/ops/numerics/covariance.c \
 	lib/ops/numerics/factorise.c \
 	lib/ops/numerics/fourier.c lib/ops/numerics/fourier.h \
 	lib/ops/numerics/fourier_plans.c \
@@ -13,7 +14,7 @@ libcore_la_SOURCES += \
 	lib/ops/numerics/lone.c lib/ops/numerics/lone.h \
 	lib/ops/numerics/matrices.c lib/ops/numerics/matrices.h \
 	lib/ops/numerics/median_filter.c \
-	lib/ops/numerics/moments.c \
+	lib/ops/numerics/moments.c lib/ops/numerics/moments.h \
 	lib/ops/numerics/network.c lib/ops/numerics/network.h \
 	lib/ops/numerics/norm.c \
 	lib/ops/numerics/pieces.c lib/ops/numerics/pieces.h \

@@ -2,6 +2,7 @@
 #include "kernel/products.h"
 #include "ops/numerics/convolution.h"
 #include "ops/numerics/filter_job.h"
+#include "ops/numerics/pieces.h"
 #include "ops/subscript.h"
 
 enum {
@@ -19,6 +20,11 @@ enum {
     MOST_LIGHT_TAPS = 9,
     FEWEST_LIGHT_SAMPLES = 1 << 19
 };
+
+/* Of the signal; the pool rounds it up to no more than twice that. */
+#define MOST_PADDED_SHARE 1.75
+
+typedef enum convolution_kind { CONVOLUTION, CORRELATION, CAUSAL } convolution_kind;
 
 /* Of the samples or the weights, one position along the `written` axes of the window and all along the
  * others:
@@ -89,6 +95,19 @@ static kiln_array *summed(const kiln_convolution *c, const kiln_array *cover, co
     return loops.count ? kiln_sum(kiln_result(sum), loops) : kiln_result(sum);
 }
 
+/* Many taps repay a padded copy, which spares each of them the test for an edge; but not one that is mostly
+ * padding, and large. */
+static kiln_array *cover_within_limit(const kiln_convolution *c)
+{
+    double bytes = kiln_bytes_of(c->signal), padded = bytes;
+    for (int i = 0; i < c->window.rank; i++)
+        padded *= (double)(c->window.count[i] + c->window.taps[i] - 1) /
+                  (double)kiln_length(c->signal, i - c->window.rank);
+    bool fits =
+        padded <= MOST_PADDED_SHARE * bytes || padded <= MOST_PADDED_SHARE * KILN_FREE_SCRATCH_BYTES / 2;
+    return (fits ? kiln_window_stored_cover : kiln_window_cover)(c->signal, &c->window);
+}
+
 static kiln_array *directly(const kiln_convolution *c, bool stays_lazy)
 {
     const kiln_window *window = &c->window;
@@ -103,8 +122,7 @@ static kiln_array *directly(const kiln_convolution *c, bool stays_lazy)
     }
     if (suits_plugin && !stays_lazy)
         return kiln_filter_by_plugin(c->signal, window, c->filter, NULL);
-    /* So many taps repay a padded copy, which spares each of them the test for an edge. */
-    const kiln_array *cover = kiln_window_stored_cover(c->signal, window), *filter = c->filter;
+    const kiln_array *cover = cover_within_limit(c), *filter = c->filter;
     bool crowded = c->batch.rank + 2 * rank > KILN_MAX_RANK;
     if (crowded) {
         cover = kiln_batch_as_one_axis(cover, c->batch, rank);
@@ -170,7 +188,7 @@ static kiln_status describe(kiln_convolution *c, kiln_shape filter, const kiln_c
 }
 
 static kiln_array *convolve(const char *operation, const kiln_array *signal, const kiln_array *filter,
-                            const kiln_convolve_options *options, bool correlating)
+                            const kiln_convolve_options *options, convolution_kind kind)
 {
     kiln_convolution c = {.operation = operation, .signal = signal, .filter = filter};
     if (describe(&c, kiln_shape_of(filter), options) != KILN_OK)
@@ -179,7 +197,9 @@ static kiln_array *convolve(const char *operation, const kiln_array *signal, con
     kiln_dtype dtype = kiln_promote(kiln_dtype_of(signal), kiln_dtype_of(filter));
     c.signal = kiln_as_type(signal, kiln_dtype_working(dtype));
     c.filter = kiln_as_type(filter, kiln_dtype_working(dtype));
-    if (correlating)
+    if (kind == CAUSAL)
+        c.window.count[0] = kiln_length(signal, -1);
+    if (kind == CORRELATION)
         c.filter = kiln_flip(kiln_is_complex(filter) ? kiln_conj(c.filter) : c.filter,
                              kiln_last_axes(c.window.rank));
     return kiln_scope_return(scope, kiln_cast(by_best_method(&c, options), dtype));
@@ -188,13 +208,13 @@ static kiln_array *convolve(const char *operation, const kiln_array *signal, con
 kiln_array *kiln_convolve_with(const kiln_array *signal, const kiln_array *filter,
                                kiln_convolve_options options)
 {
-    return convolve("convolve", signal, filter, &options, false);
+    return convolve("convolve", signal, filter, &options, CONVOLUTION);
 }
 
 kiln_array *kiln_correlate_with(const kiln_array *signal, const kiln_array *filter,
                                 kiln_convolve_options options)
 {
-    return convolve("correlate", signal, filter, &options, true);
+    return convolve("correlate", signal, filter, &options, CORRELATION);
 }
 
 kiln_array *kiln_convolve(const kiln_array *signal, const kiln_array *filter, kiln_convolve_mode mode)
@@ -230,7 +250,7 @@ static kiln_array *separately(kiln_convolution *whole, const kiln_array *const *
     for (int i = 0; i < window->rank; i++) {
         kiln_array *filter =
             kiln_reshape(filters[i], kiln_shape_from(window->rank - i, (const int64_t[]){-1, 1, 1}));
-        result = convolve(whole->operation, i ? result : signal, filter, &options, false);
+        result = convolve(whole->operation, i ? result : signal, filter, &options, CONVOLUTION);
     }
     return result;
 }
@@ -267,7 +287,5 @@ kiln_array *kiln_fir(const kiln_array *b, const kiln_array *x)
 {
     /* A filter with a NaN, or a signal that spans many magnitudes, must not spoil earlier samples. */
     kiln_convolve_options options = {.method = KILN_CONVOLVE_DIRECT, .dimensions = 1};
-    kiln_scope *scope = kiln_scope_open();
-    kiln_array *full = convolve("fir", x, b, &options, false);
-    return kiln_scope_return(scope, full ? kiln_range_along(full, -1, 0, kiln_length(x, -1)) : NULL);
+    return convolve("fir", x, b, &options, CAUSAL);
 }

@@ -20,8 +20,8 @@ enum {
     /* The padded signal and its spectrum, the filter's, their product, the library's scratch, and what the
      * pool rounds them up by. */
     COPIES_OF_SIGNAL = 6,
-    /* Those of them that a block has in the cache at once. */
-    COPIES_OF_BLOCK = 3
+    /* Those of them that a block has at once. */
+    COPIES_OF_BLOCK = 4
 };
 
 /* Where the wanted part starts in the full convolution. Other edges than zeros are padded in first. */
@@ -247,8 +247,7 @@ static kiln_array *by_transforms(const kiln_convolution *c)
         shape = kiln_shape_with(shape, c->window.count[i]);
     if (kiln_shape_check(c->operation, &shape, type_of(c)) != KILN_OK)
         return NULL;
-    double results = product_of(&shape) * (double)kiln_dtype_size(kiln_dtype_of(c->signal));
-    double operands = kiln_bytes_of(c->signal) + kiln_bytes_of(c->filter) + results;
+    double operands = kiln_bytes_of(c->signal) + kiln_bytes_of(c->filter);
     double room = fmax(2 * operands, KILN_FREE_SCRATCH_BYTES);
     if (block_length(c))
         return in_blocks(c, block_length(c), operands);

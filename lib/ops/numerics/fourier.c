@@ -2,6 +2,8 @@
  * and contiguous. Conversion, padding and permutation fuse into a single copy, and the result is a view. */
 #include "ops/numerics/fourier.h"
 
+#include "ops/numerics/pieces.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -121,14 +123,60 @@ static kiln_array *transform_few_axes(const transform *t, const kiln_array *x)
     return call_library(t, t->kind == KILN_FFT_REAL_INVERSE && !on_host ? made_symmetric(t, x) : x);
 }
 
-/* The axes before the last three, one at a time. */
+/* The axes before the last three, as many at a time. It consumes the handle, so that two buffers take turns.
+ */
 static kiln_array *transform_further_axes(const transform *t, kiln_array *x)
 {
-    for (int axis = -t->rank; x && axis < -KILN_FFT_MAX_RANK; axis++) {
-        transform single = {t->operation, t->library, complex_kind(t->kind), 1, kiln_length(x, axis), 1};
-        x = kiln_move_axis(call_library(&single, kiln_move_axis(x, axis, -1)), -1, axis);
+    for (int axis = -t->rank; x && axis < -KILN_FFT_MAX_RANK; axis += KILN_FFT_MAX_RANK) {
+        int count = (int)kiln_lesser(-KILN_FFT_MAX_RANK - axis, KILN_FFT_MAX_RANK);
+        transform some = {
+            t->operation, t->library, complex_kind(t->kind), count, kiln_length(x, axis + count - 1), 1};
+        kiln_scope *scope = kiln_scope_open();
+        kiln_array *next = x;
+        for (int i = 0; i < count; i++)
+            next = kiln_move_axis(next, axis, -1);
+        next = call_library(&some, next);
+        for (int i = 0; i < count; i++)
+            next = kiln_move_axis(next, -1, axis);
+        next = kiln_scope_return(scope, next);
+        kiln_release(x);
+        x = next;
     }
     return x;
+}
+
+typedef struct last_pass {
+    const transform *few;
+    const kiln_array *spectra, *result;
+} last_pass;
+
+static kiln_status finish_piece(void *context, const kiln_box *box)
+{
+    const last_pass *pass = context;
+    kiln_box from = *box, to = *box;
+    for (int axis = -KILN_FFT_MAX_RANK; axis < 0; axis++) {
+        from.shape = kiln_shape_with(from.shape, kiln_length(pass->spectra, axis));
+        to.shape = kiln_shape_with(to.shape, kiln_length(pass->result, axis));
+    }
+    return kiln_fill(kiln_box_of(pass->result, &to),
+                     transform_few_axes(pass->few, kiln_box_of(pass->spectra, &from)));
+}
+
+/* The further axes leave the spectra in another order, and they are copied back a piece at a time. */
+static kiln_array *finish_real_inverse(const transform *few, const kiln_array *spectra)
+{
+    enum { COPIES = 4 }; /* a piece's spectra and signals, in two sizes of the pool */
+    if (!spectra)
+        return NULL;
+    kiln_shape shape = kiln_shape_of(spectra), space = kiln_shape_leading(shape, KILN_FFT_MAX_RANK);
+    shape.size[shape.rank - 1] = few->last_length;
+    kiln_array *result = kiln_blank_beside(spectra, kiln_dtype_part(kiln_dtype_of(spectra)), shape);
+    double bytes = kiln_bytes_of(spectra);
+    kiln_pieces pieces = {kiln_device_of(spectra), space,
+                          COPIES * bytes / fmax((double)kiln_shape_count(&space), 1), bytes};
+    return result && kiln_in_pieces(&pieces, finish_piece, &(last_pass){few, spectra, result}) == KILN_OK
+               ? result
+               : NULL;
 }
 
 static kiln_array *transform_last_axes(const transform *t, const kiln_array *x)
@@ -138,7 +186,7 @@ static kiln_array *transform_last_axes(const transform *t, const kiln_array *x)
     transform few = *t;
     few.rank = KILN_FFT_MAX_RANK;
     if (t->kind == KILN_FFT_REAL_INVERSE)
-        return transform_few_axes(&few, transform_further_axes(t, kiln_share(x)));
+        return finish_real_inverse(&few, transform_further_axes(t, kiln_share(x)));
     return transform_further_axes(t, transform_few_axes(&few, x));
 }
 

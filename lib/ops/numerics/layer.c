@@ -158,7 +158,6 @@ kiln_array *kiln_conv_layer(const kiln_array *input, const kiln_array *weights, 
         return NULL;
     kiln_scope *scope = kiln_scope_open();
     kiln_array *result = kiln_blank_beside(input, l.dtype, l.output);
-    l.operand_bytes += kiln_bytes_of(result);
     return kiln_scope_return(scope, fill_outputs(&l, input, weights, result) ? result : NULL);
 }
 
@@ -251,6 +250,5 @@ kiln_array *kiln_conv_layer_input_gradient(const kiln_array *gradient, const kil
         return NULL;
     kiln_scope *scope = kiln_scope_open();
     kiln_array *result = kiln_blank_beside(gradient, l.dtype, input_shape);
-    l.operand_bytes += kiln_bytes_of(result);
     return kiln_scope_return(scope, credit_phases(&l, gradient, weights, result) ? result : NULL);
 }

@@ -19,7 +19,7 @@ enum {
     /* So is any for a larger window, whose network would take seconds to compile again for each border. */
     MOST_LAZY_TAPS = 12,
     /* Elements that a result takes on its way through the groups. */
-    GROUP_SCRATCH = 40
+    GROUP_SCRATCH = 24
 };
 
 /* Sorts each row, and takes its places from `first` up to `end`, or NaN if it has one. */
@@ -106,12 +106,15 @@ static kiln_status filter_piece(void *context, const kiln_box *box)
         reach.shape.size[1 + i] += window.taps[i] - 1;
     }
     const kiln_array *part = comparable(kiln_box_of(f->cover, &reach));
+    part = kiln_eval(part) == KILN_OK ? part : NULL;
     return kiln_fill(kiln_box_of(f->result, box),
                      window.rank == 1 ? by_groups(part, window.taps[0]) : by_sorting(part, &window));
 }
 
-static kiln_array *in_pieces(const kiln_array *cover, const kiln_window *window, kiln_shape shape)
+static kiln_array *in_pieces(const kiln_array *array, const kiln_window *window)
 {
+    kiln_array *cover = kiln_window_cover(array, window);
+    kiln_shape shape = kiln_shape_of(array);
     int64_t taps = kiln_window_taps(window);
     kiln_shape batch = kiln_shape_leading(shape, window->rank);
     kiln_array *result = kiln_blank_beside(cover, kiln_dtype_of(cover), shape);
@@ -123,7 +126,7 @@ static kiln_array *in_pieces(const kiln_array *cover, const kiln_window *window,
     kiln_pieces pieces = {.device = kiln_device_of(cover),
                           .space = kiln_shape_of(f.result),
                           .bytes_each = elements * (double)kiln_dtype_size(kiln_dtype_of(cover)),
-                          .operand_bytes = 2 * kiln_bytes_of(result)};
+                          .operand_bytes = kiln_bytes_of(result)};
     return kiln_in_pieces(&pieces, filter_piece, &f) == KILN_OK ? result : NULL;
 }
 
@@ -131,7 +134,7 @@ static kiln_array *filter(const kiln_array *array, const kiln_window *window)
 {
     kiln_dtype dtype = kiln_dtype_of(array);
     if (kiln_window_taps(window) > KILN_MOST_NETWORK_TAPS)
-        return in_pieces(kiln_contiguous(kiln_window_cover(array, window)), window, kiln_shape_of(array));
+        return in_pieces(array, window);
     const kiln_array *numbers = comparable(array);
     if (!numbers)
         return NULL;

@@ -1,6 +1,5 @@
 /* Weighted moments, covariance and correlation. Each subtracts the mean before it multiplies. */
-#include "kernel/products.h"
-#include "ops/numerics/pieces.h"
+#include "ops/numerics/moments.h"
 
 enum {
     /* The mean of so few all but surely lies within a deviation of the true one. More are taken if that is
@@ -11,13 +10,7 @@ enum {
     /* With fewer elements for each result, the sample touches most cache lines. */
     LEAST_SAMPLED_COUNT = 1024,
     /* A pass over this many elements costs more than the further nodes that save it. */
-    LEAST_LARGE_SIZE = 1 << 16,
-    /* So few variables would leave a panel's vectors mostly empty, so long rows of them are summed in pairs.
-     */
-    MOST_PAIRED_VARIABLES = 3,
-    LEAST_PAIRED_COUNT = 1024,
-    /* A batch of matrices with fewer products than this goes faster together. */
-    LEAST_PANEL_WORK = 1 << 16
+    LEAST_LARGE_SIZE = 1 << 16
 };
 
 /* With equal weights for NULL; otherwise `total` is their sum. */
@@ -50,15 +43,14 @@ static kiln_array *refined_mean(const kiln_array *x, const kiln_array *weights, 
 
 /* Even the refined mean can be further from the true one than the spread, so it is subtracted in two parts.
  */
-static kiln_array *centred(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
+kiln_array *kiln_centred(const kiln_array *x, const kiln_array *weights, kiln_axes axes)
 {
     kiln_array *total = weights ? kiln_sum(weights, KILN_KEEP(axes)) : NULL;
     kiln_array *distance = kiln_sub(x, mean_of(x, weights, total, KILN_KEEP(axes)));
     return kiln_sub(distance, mean_of(distance, weights, total, KILN_KEEP(axes)));
 }
 
-/* Rounding can take a correlation just past 1. */
-static kiln_array *within_one(kiln_array *r)
+kiln_array *kiln_within_one(kiln_array *r)
 {
     if (!kiln_is_complex(r))
         return kiln_clip(r, -1, 1);
@@ -216,8 +208,9 @@ static kiln_array *weighted_var(const pair *p, double ddof)
         if (settles(&variance, e.sound))
             return variance;
     }
-    return kiln_div(kiln_sum(kiln_mul(kiln_squared_magnitude(centred(p->x, p->y, p->axes)), p->y), p->axes),
-                    freedom);
+    return kiln_div(
+        kiln_sum(kiln_mul(kiln_squared_magnitude(kiln_centred(p->x, p->y, p->axes)), p->y), p->axes),
+        freedom);
 }
 
 kiln_array *kiln_weighted_var(const kiln_array *array, const kiln_array *weights, kiln_axes axes, double ddof)
@@ -248,17 +241,12 @@ static kiln_array *joint_scatter(const pair *p, bool relative)
         if (settles(&sum, kiln_logical_and(x.sound, y.sound)))
             return sum;
     }
-    kiln_array *x = centred(p->x, NULL, p->axes), *y = centred(p->y, NULL, p->axes),
+    kiln_array *x = kiln_centred(p->x, NULL, p->axes), *y = kiln_centred(p->y, NULL, p->axes),
                *sum = sum_of_products(p, x, y);
     if (!relative)
         return sum;
     return kiln_div(sum, kiln_mul(kiln_sqrt(kiln_sum(kiln_squared_magnitude(x), p->axes)),
                                   kiln_sqrt(kiln_sum(kiln_squared_magnitude(y), p->axes))));
-}
-
-static double degrees_of_freedom(double count, double ddof)
-{
-    return count > ddof ? count - ddof : 0;
 }
 
 kiln_array *kiln_covariance(const kiln_array *x, const kiln_array *y, kiln_axes axes, double ddof)
@@ -267,141 +255,12 @@ kiln_array *kiln_covariance(const kiln_array *x, const kiln_array *y, kiln_axes 
     pair p = pair_of("covariance", x, y, axes);
     kiln_array *products = joint_scatter(&p, false);
     return kiln_scope_return(scope,
-                             kiln_cast(kiln_div(products, degrees_of_freedom(p.count, ddof)), p.dtype));
+                             kiln_cast(kiln_div(products, kiln_degrees_of_freedom(p.count, ddof)), p.dtype));
 }
 
 kiln_array *kiln_correlation(const kiln_array *x, const kiln_array *y, kiln_axes axes)
 {
     kiln_scope *scope = kiln_scope_open();
     pair p = pair_of("correlation", x, y, axes);
-    return kiln_scope_return(scope, kiln_cast(within_one(joint_scatter(&p, true)), p.dtype));
-}
-
-/* A processor multiplies long rows faster if each starts on a cache line, and on another set of the cache. */
-static kiln_array *stored_for_product(kiln_array *rows)
-{
-    enum { CACHE_LINE = 64, LEAST_SPACED_LENGTH = 1024 };
-    kiln_shape shape = kiln_shape_of(rows);
-    if (!rows || !kiln_device_of(rows)->info.host_memory || kiln_length(rows, -1) < LEAST_SPACED_LENGTH)
-        return kiln_stored(rows);
-    int64_t length = kiln_length(rows, -1), line = CACHE_LINE / (int64_t)kiln_dtype_size(kiln_dtype_of(rows));
-    shape.size[shape.rank - 1] = (kiln_divide_up(length, line) | 1) * line;
-    kiln_array *spaced = kiln_range_along(kiln_blank_beside(rows, kiln_dtype_of(rows), shape), -1, 0, length);
-    return kiln_fill(spaced, rows) == KILN_OK ? spaced : NULL;
-}
-
-/* The sums of products of each pair of centred rows. */
-static kiln_array *scatter_matrix(const char *operation, const kiln_array *samples)
-{
-    const kiln_node *node = kiln_handle_peek(operation, samples);
-    if (!node)
-        return NULL;
-    if (node->shape.rank == 0)
-        return KILN_REFUSE(KILN_ERROR_SHAPE, "%s: the samples need an axis of observations; found a scalar",
-                           operation);
-    kiln_array *rows = kiln_cast(samples, kiln_dtype_computed(node->dtype));
-    rows = node->shape.rank == 1 ? kiln_expand_dims(rows, 0) : rows;
-    /* A transposed table of observations stays as it lies. */
-    bool along = !kiln_node_is_stored(node) || node->storage.stride[node->shape.rank - 1] == 1;
-    rows = centred(rows, NULL, KILN_AXIS(-1));
-    rows = along ? stored_for_product(rows) : kiln_stored(rows);
-    return kiln_matmul(rows, kiln_swap_axes(kiln_is_complex(rows) ? kiln_conj(rows) : rows, -1, -2));
-}
-
-static bool suits_panels(const kiln_node *node)
-{
-    if (!node || node->shape.rank < 2 || node->count == 0 || !node->device->info.host_memory ||
-        !node->device->plugin->covariance || kiln_dtype_is(node->dtype, KILN_CLASS_COMPLEX))
-        return false;
-    const int64_t *size = node->shape.size + node->shape.rank - 2;
-    return node->count == size[0] * size[1] ||
-           (double)size[0] * (double)size[0] * (double)size[1] >= LEAST_PANEL_WORK;
-}
-
-static bool suits_pairs(const kiln_node *node)
-{
-    int rank = node ? node->shape.rank : 0;
-    return rank >= 2 && rank < KILN_MAX_RANK && node->device->info.host_memory && node->count > 0 &&
-           node->shape.size[rank - 2] <= MOST_PAIRED_VARIABLES &&
-           node->shape.size[rank - 1] >= LEAST_PAIRED_COUNT;
-}
-
-/* Where a stored array's matrix of this number starts in host memory. */
-static void *matrix_in(const kiln_array *array, int64_t number)
-{
-    const kiln_node *node = kiln_handle_peek("cov", array);
-    int64_t offset = 0;
-    for (int axis = node->shape.rank - 3; axis >= 0; number /= node->shape.size[axis--])
-        offset += number % node->shape.size[axis] * node->storage.stride[axis];
-    return (char *)kiln_host_elements(node) + offset * kiln_dtypes[node->dtype].size;
-}
-
-/* The plugin's job, for one matrix of a batch after another. */
-static kiln_array *by_panels(const kiln_array *samples, bool relative, double ddof)
-{
-    kiln_array *rows = kiln_stored(kiln_cast(samples, kiln_dtype_computed(kiln_dtype_of(samples))));
-    kiln_array *mean = kiln_mean(rows, KILN_KEEP(KILN_AXIS(-1))), *distance = kiln_sub(rows, mean);
-    kiln_array *error = kiln_mean(distance, KILN_KEEP(KILN_AXIS(-1))), *scales = mean;
-    if (relative) {
-        kiln_array *squares = kiln_sum(kiln_square(kiln_sub(distance, error)), KILN_KEEP(KILN_AXIS(-1)));
-        scales = kiln_div(kiln_sqrt(squares), squares);
-    }
-    if (kiln_eval(mean, error, scales) != KILN_OK)
-        return NULL;
-    kiln_shape shape = kiln_shape_of(rows);
-    int64_t side = shape.size[shape.rank - 2], count = shape.size[shape.rank - 1];
-    shape.size[shape.rank - 1] = side;
-    kiln_array *result = kiln_blank_beside(rows, kiln_dtype_of(rows), shape);
-    const kiln_array *parts[] = {rows, kiln_contiguous(mean), kiln_contiguous(error), kiln_contiguous(scales),
-                                 result};
-    const kiln_node *node = kiln_handle_peek("cov", rows);
-    const int64_t *stride = node->storage.stride + shape.rank - 2;
-    kiln_status status = kiln_eval_list(5, parts);
-    for (int64_t matrix = 0; status == KILN_OK && matrix < node->count / (side * count); matrix++) {
-        kiln_covariance_job job = {node->dtype,
-                                   side,
-                                   count,
-                                   {matrix_in(rows, matrix), stride[0], stride[1]},
-                                   matrix_in(parts[1], matrix),
-                                   matrix_in(parts[2], matrix),
-                                   relative ? matrix_in(parts[3], matrix) : NULL,
-                                   1 / degrees_of_freedom((double)count, ddof),
-                                   matrix_in(result, matrix)};
-        status = node->device->plugin->covariance(node->device->state, &job);
-    }
-    return status == KILN_OK ? result : NULL;
-}
-
-static kiln_array *shaped_for(const kiln_array *samples, kiln_array *matrix)
-{
-    if (matrix && kiln_rank(samples) == 1)
-        matrix = kiln_reshape(matrix, KILN_SCALAR);
-    return kiln_cast(matrix, kiln_dtype_fractional(kiln_dtype_of(samples)));
-}
-
-kiln_array *kiln_cov(const kiln_array *samples, double ddof)
-{
-    kiln_scope *scope = kiln_scope_open();
-    if (suits_pairs(kiln_handle_peek("cov", samples)))
-        return kiln_scope_return(scope, kiln_covariance(kiln_expand_dims(samples, -2),
-                                                        kiln_expand_dims(samples, -3), KILN_AXIS(-1), ddof));
-    if (suits_panels(kiln_handle_peek("cov", samples)))
-        return kiln_scope_return(scope, shaped_for(samples, by_panels(samples, false, ddof)));
-    kiln_array *sums = scatter_matrix("cov", samples);
-    double count = sums ? (double)kiln_length(samples, -1) : 0;
-    return kiln_scope_return(scope, shaped_for(samples, kiln_div(sums, degrees_of_freedom(count, ddof))));
-}
-
-kiln_array *kiln_corrcoef(const kiln_array *samples)
-{
-    kiln_scope *scope = kiln_scope_open();
-    if (suits_pairs(kiln_handle_peek("corrcoef", samples)))
-        return kiln_scope_return(scope, kiln_correlation(kiln_expand_dims(samples, -2),
-                                                         kiln_expand_dims(samples, -3), KILN_AXIS(-1)));
-    if (suits_panels(kiln_handle_peek("corrcoef", samples)))
-        return kiln_scope_return(scope, shaped_for(samples, by_panels(samples, true, 0)));
-    kiln_array *sums = kiln_stored(scatter_matrix("corrcoef", samples));
-    kiln_array *spread = kiln_sqrt(kiln_real(kiln_diagonal(sums, 0)));
-    kiln_array *r = kiln_div(sums, kiln_mul(kiln_expand_dims(spread, -1), kiln_expand_dims(spread, -2)));
-    return kiln_scope_return(scope, shaped_for(samples, within_one(r)));
+    return kiln_scope_return(scope, kiln_cast(kiln_within_one(joint_scatter(&p, true)), p.dtype));
 }

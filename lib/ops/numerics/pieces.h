@@ -16,7 +16,7 @@ typedef struct kiln_pieces {
     const kiln_device *device;
     kiln_shape space;     /* of the positions */
     double bytes_each;    /* of the intermediates for one position */
-    double operand_bytes; /* with the results; a piece stays below half of this, unless that is very little */
+    double operand_bytes; /* a piece stays below half of this, unless that is very little */
 } kiln_pieces;
 
 /* Whole along the last axes, and in equal parts along the one before those. The space is not empty. */
