@@ -37,6 +37,9 @@ typedef double f64;
 #define LOAD_VECTOR(p) V v; __builtin_memcpy(&v, p, sizeof v); return v;
 #define STORE_VECTOR(p, v) __builtin_memcpy(p, &v, sizeof v);
 
+typedef i8 places __attribute__((vector_size(32)));
+#define BYTE_PLACES ((places){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31})
+
 #if defined(__clang__)
 #define CONVERT(t, v) ((VEC(t))AS(t, v))
 #else
@@ -82,12 +85,10 @@ typedef double f64;
     const __auto_type bits = AS(u64, from) ^ sign; \
     (reals)(bits >> 32 | 0x4530000000000000) - (0x1p84 + 0x1p52 + sign) + (reals)((bits & 0xffffffff) | 0x4330000000000000); }))
 /* Each half of a register moves its lanes' low bytes to their final places, and clears the others. */
-typedef i8 places __attribute__((vector_size(32)));
 INLINE places low_bytes(i8 wide, i8 narrow)
 {
-    const places ramp = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
     const i8 filled = (i8)(16 / wide * narrow);
-    const places at = (ramp & 15) - ((ramp > 15) & filled);
+    const places at = (BYTE_PLACES & 15) - ((BYTE_PLACES > 15) & filled);
     return (at / narrow * wide + at % narrow) | (at < 0) | (at >= filled);
 }
 #define NARROWED(t, v) STEP(v, IS_NARROWING(t), ({ \
@@ -113,6 +114,16 @@ typedef char native_bytes __attribute__((vector_size(VECTOR_BYTES)));
 typedef int native_words __attribute__((vector_size(32)));
 #define FIRST_WORDS(n) ((native_words){0, 1, 2, 3, 4, 5, 6, 7} < (n))
 #define ANY(t) (__builtin_ia32_pmovmskb256((native_bytes)(t)) != 0)
+
+typedef u8 sixteen __attribute__((vector_size(16)));
+INLINE sixteen join_eights(i64 low, i64 high) { return (sixteen)(i64 __attribute__((vector_size(16)))){low, high}; }
+INLINE native_bytes load_halves(const void *low, const void *high)
+{
+    typedef int half __attribute__((vector_size(16), aligned(1)));
+    native_bytes both;
+    __asm__("vmovdqu %1, %x0; vinserti128 $1, %2, %0, %0" : "=x"(both) : "m"(*(const half *)low), "m"(*(const half *)high));
+    return both;
+}
 
 /* The bytes that follow the whole words among the first `count`, as a word. */
 INLINE i32 load_past_words(const u8 *p, i32 count)

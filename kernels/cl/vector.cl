@@ -195,6 +195,21 @@ INLINE V FN(load_near)(GLOBAL const T *p, i32 stride)
     return taken;
 }
 
+/* The same for a narrow integer that is about to be widened. A shuffle of bytes does both at once. */
+INLINE TRUTH FN(load_near_widened)(GLOBAL const T *p, i32 stride)
+{
+#if defined(HAS_WORD_MASKS) && WIDTH < 32 && LANES == 8
+    const i8 size = WIDTH / 8, apart = (i8)(stride * size), second = (i8)(7 * apart + size - 16);
+    if (apart == 3 || apart == 4) {
+        const places lane = BYTE_PLACES / 4, byte = BYTE_PLACES % 4 - (i8)((T)-1 < 0 ? 4 - size : 0);
+        const places order = (lane * apart + byte - ((lane > 3) & second)) | (byte < 0) | (byte >= size);
+        const TRUTH spread = (TRUTH)__builtin_ia32_pshufb256(load_halves(p, (const u8 *)p + second), (native_bytes)order);
+        return (T)-1 < 0 ? spread >> (32 - WIDTH) : spread;
+    }
+#endif
+    return CONVERT(MASK, FN(load_near)(p, stride));
+}
+
 INLINE void FN(store_near)(GLOBAL T *p, i32 stride, V v)
 {
     if (stride < 0) { FN(store)(p - (LANES - 1), FN(reverse)(v)); return; }
@@ -208,6 +223,19 @@ INLINE void FN(store_near)(GLOBAL T *p, i32 stride, V v)
 /* Stores the lanes of a constant number of vectors in turn. */
 INLINE void FN(store_channels)(GLOBAL T *p, i32 streaming, const V *channels, i32 count)
 {
+#if defined(HAS_WORD_MASKS) && defined(SHUFFLE) && WIDTH == 8 && LANES == 8
+    const sixteen front = join_eights((i64)channels[0], (i64)channels[1]);
+    const sixteen back = join_eights((i64)channels[count > 2 ? 2 : 0], (i64)channels[count - 1]);
+    if (count <= 4) {
+        UNROLLED for (i32 j = 0; j < count * 8; j += 16) {
+#define AT(i) (u8)((j + i) % count * 8 + (j + i) / count)
+            const sixteen made = SHUFFLE(front, back, (sixteen){EACH_16(AT)});
+#undef AT
+            __builtin_memcpy(p + j, &made, LEAST(count * 8 - j, 16));
+        }
+        return;
+    }
+#endif
     UNROLLED for (i32 j = 0; j < count; j++) {
         V made = channels[0];
 #define AT(i) (UT)((j * LANES + i) % count == k ? LANES + (j * LANES + i) / count : k == 1 ? (j * LANES + i) / count : i)
@@ -352,7 +380,7 @@ INLINE V FN(gather_clamped)(GLOBAL const T *p, i64 stride, VEC(INDEX) at, i32 n)
 
 #ifdef CHECKS
 /* KILN_STEP_CHECK. */
-INLINE V FN(check)(V index, i64 length, GLOBAL T *status, i32 n)
+INLINE V FN(check)(V index, i64 length, GLOBAL i64 *status, i32 n)
 {
 #ifdef ANY
     if (!ANY(LE(UK(length), BITS(index)))) return index;

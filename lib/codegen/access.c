@@ -162,6 +162,21 @@ kiln_phrase kiln_step_load(kiln_emitter *e, int s)
     return step->type == KILN_BOOL ? kiln_phrase_of("TO_TRUTH(%s)", value.text) : value;
 }
 
+bool kiln_step_widens_load(const kiln_emitter *e, const kiln_step *step)
+{
+    const kiln_step *load = &e->kernel->steps[step->in[0]];
+    return step->kind == KILN_STEP_CONVERT && load->kind == KILN_STEP_LOAD && load->near > 1 &&
+           !load->inputs && !load->turned && !load->kept && e->fill == KILN_FILL_ALL &&
+           kiln_dtypes[load->type].size < 4 && kiln_dtypes[step->type].size == kiln_dtypes[e->mask].size;
+}
+
+kiln_phrase kiln_step_load_widened(const kiln_emitter *e, int s)
+{
+    const kiln_step *load = &e->kernel->steps[s];
+    return kiln_phrase_of("load_near_widened_%s(%s, %d)", kiln_emit_vector(e, load->type).text,
+                          kiln_emit_address(e, s).text, load->near);
+}
+
 static kiln_phrase stored_value(const kiln_step *step)
 {
     return kiln_phrase_of(step->type == KILN_BOOL ? "TO_BYTES(v%d)" : "v%d", step->in[0]);

@@ -15,8 +15,8 @@ typedef struct section {
     int lanes;
     kiln_dtype mask;
     kiln_dtype index; /* of loads' computed positions; KILN_BOOL if there are none */
-    bool checks, draws;
-    bool types[KILN_DTYPE_COUNT];
+    bool draws;
+    bool types[KILN_DTYPE_COUNT], checks[KILN_DTYPE_COUNT];
     bool ops[KILN_DTYPE_COUNT][KILN_OP_COUNT];
 } section;
 
@@ -59,7 +59,7 @@ static void survey(section *used, const kiln_kernel *kernel)
 {
     for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
         used->types[step->type == KILN_BOOL ? KILN_U8 : step->type] = true;
-        used->checks |= step->kind == KILN_STEP_CHECK;
+        used->checks[step->type] |= step->kind == KILN_STEP_CHECK;
         if (step->kind == KILN_STEP_LOAD && step->inputs)
             used->index = kernel->steps[step->in[0]].type;
         if (step->kind != KILN_STEP_APPLY && !kiln_step_is_reduction(step))
@@ -120,8 +120,7 @@ static void write_type(kiln_text *text, const kiln_device_info *device, const se
                     "#define T %s\n#define UT u%d\n#define ST i%d\n#define WIDTH %d\n#define SUFFIX "
                     "%s\n#define NATIVE_LANES %d\n%s",
                     kiln_dtypes[type].name, 8 * size, 8 * size, 8 * size, type == KILN_F32 ? "f" : "",
-                    (int)device->vector_bytes / size,
-                    used->checks && type == KILN_I64 ? "#define CHECKS\n" : "");
+                    (int)device->vector_bytes / size, used->checks[type] ? "#define CHECKS\n" : "");
     kiln_text_append(text, kiln_source_vector, strlen(kiln_source_vector));
     if (used->draws && type == KILN_U64)
         kiln_text_append(text, kiln_source_philox, strlen(kiln_source_philox));

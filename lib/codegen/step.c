@@ -97,9 +97,12 @@ static kiln_phrase value_of(kiln_emitter *e, int s)
             return kiln_phrase_of("v%d + SPLAT(%s, moved%d)", step->in[0], kiln_step_type(e, s), s);
         return apply(e, step);
     case KILN_STEP_CHECK:
-        return kiln_phrase_of("check_%s(v%d, (i64)WORD(%d), p%d, %s)", kiln_emit_vector(e, KILN_I64).text,
+        return kiln_phrase_of("check_%s(v%d, (i64)WORD(%d), p%d, %s)", kiln_emit_vector(e, step->type).text,
                               step->in[0], step->word, s, kiln_step_lanes(e, step));
     default:
+        if (kiln_step_widens_load(e, step))
+            return kiln_phrase_of("CONVERT(%s, %s)", kiln_step_type(e, s),
+                                  kiln_step_load_widened(e, step->in[0]).text);
         return kiln_phrase_of("%s(%s, v%d)", step->kind == KILN_STEP_CONVERT ? "CONVERT" : "BITCAST",
                               kiln_step_type(e, s), step->in[0]);
     }

@@ -15,7 +15,7 @@ kiln_phrase kiln_step_origin(const kiln_step *step);
 
 static inline kiln_dtype kiln_step_in_memory(const kiln_step *step)
 {
-    return step->type == KILN_BOOL ? KILN_U8 : step->type;
+    return step->kind == KILN_STEP_CHECK ? KILN_I64 : step->type == KILN_BOOL ? KILN_U8 : step->type;
 }
 
 static inline bool kiln_kernel_stages(const kiln_kernel *kernel)
@@ -50,6 +50,11 @@ static inline const char *kiln_step_lanes(const kiln_emitter *e, const kiln_step
 kiln_phrase kiln_step_load(kiln_emitter *e, int s);
 void kiln_step_store(kiln_emitter *e, int s);
 void kiln_step_pack(kiln_emitter *e, int s);
+
+/* access.c: whether a step converts a channel of narrow integers to the lanes' width; and that load, so
+ * widened. */
+bool kiln_step_widens_load(const kiln_emitter *e, const kiln_step *step);
+kiln_phrase kiln_step_load_widened(const kiln_emitter *e, int s);
 
 /* turn.c: the vector that stands for a turned load or store. */
 kiln_phrase kiln_step_turned(const kiln_emitter *e, int s);

@@ -28,8 +28,18 @@ static int saturate(kiln_draft *draft, int value, kiln_dtype from, kiln_dtype to
 {
     bool is_signed = kiln_dtype_is(to, KILN_CLASS_SIGNED);
     double beyond = ldexp(1, 8 * kiln_dtypes[to].size - is_signed);
-    int high = kiln_draft_constant(draft, from, kiln_float_bits(from, beyond));
     int low = kiln_draft_constant(draft, from, kiln_float_bits(from, is_signed ? -beyond : 0));
+    if (kiln_dtypes[to].size < kiln_dtypes[from].size) { /* both ends are exact floats */
+        if (is_signed)
+            value = kiln_draft_apply(draft, KILN_OP_WHERE, binary(draft, KILN_OP_EQUAL, value, value), value,
+                                     kiln_draft_constant(draft, from, 0));
+        int top = kiln_draft_constant(draft, from, kiln_float_bits(from, beyond - 1));
+        return convert(draft,
+                       binary(draft, KILN_OP_LESSER_OR_SECOND,
+                              binary(draft, KILN_OP_GREATER_OR_SECOND, value, low), top),
+                       to);
+    }
+    int high = kiln_draft_constant(draft, from, kiln_float_bits(from, beyond));
     int raised = binary(draft, KILN_OP_MAXIMUM, value, low);
     int fits = binary(draft, KILN_OP_LESS, raised, high);
     int safe = kiln_draft_apply(draft, KILN_OP_WHERE, fits, raised, kiln_draft_constant(draft, from, 0));

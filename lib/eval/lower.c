@@ -254,7 +254,7 @@ static int lower_gather(const task *t)
     int64_t length = source->node->shape.size[axis];
     if (t->node->gather.checked)
         index = kiln_draft_add(t->draft, (kiln_draft_step){.kind = KILN_STEP_CHECK,
-                                                           .type = KILN_I64,
+                                                           .type = t->draft->steps[index].type,
                                                            .inputs = 1,
                                                            .in = {index},
                                                            .offset = length,

@@ -217,9 +217,10 @@ kiln_node *kiln_node_broadcast(kiln_node *node, const kiln_shape *shape);
  */
 kiln_node *kiln_node_slice(const kiln_node *node, const kiln_node *model, const kiln_view *view);
 
-/* NumPy's take_along_axis: `index` is KILN_I64, has the rank of `node`, and broadcasts against it on the
- * other axes. If `checked`, negative indices count from the end and one out of range fails the evaluation;
- * otherwise indices are clamped. The axis is not empty unless the result is. */
+/* NumPy's take_along_axis: `index` is KILN_I64, or KILN_I32 if that holds the axis's length, has the rank of
+ * `node`, and broadcasts against it on the other axes. If `checked`, negative indices count from the end and
+ * one out of range fails the evaluation; otherwise indices are clamped. The axis is not empty unless the
+ * result is. */
 kiln_node *kiln_node_gather(const char *operation, kiln_node *node, kiln_node *index, int axis, bool checked);
 
 /* Folds the set of `axes` by ADD, MULTIPLY, MAXIMUM, MINIMUM, FMAX, FMIN, AND or OR, at a type that the table

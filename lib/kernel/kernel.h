@@ -43,9 +43,9 @@ typedef enum kiln_step_kind {
     KILN_STEP_APPLY,    /* `op` at the type of its last input */
     KILN_STEP_CONVERT,  /* C's conversion between number types; a float's value fits the integer type */
     KILN_STEP_BITCAST,  /* between number types of one width */
-    /* in[0], an i64, as an index into an axis of length words[word]: a negative one counts from the end. One
-     * out of range gives 0, and is written to element `literal` of the buffer, an i64 that starts at 0 (which
-     * is never out of range). */
+    /* in[0], an i32 or an i64, as an index into an axis of length words[word]: a negative one counts from the
+     * end. One out of range gives 0, and is written to element `literal` of the buffer, an i64 that starts at
+     * 0 (which is never out of range). */
     KILN_STEP_CHECK,
     /* in[0] folded over the inner space by `op`, as op(total, value), from kiln_op_identity. */
     KILN_STEP_REDUCE,

@@ -5,13 +5,21 @@
 #include "ops/formula.h"
 #include "ops/lookup.h"
 
-/* As KILN_I64. A u64 too large for that stays out of range, and does not wrap to a position from the end. */
-static kiln_node *widened(const char *operation, kiln_node *positions)
+/* The type for positions of `dtype` in an axis. A vector holds twice as many of 32 bits. */
+static kiln_dtype position_type(kiln_dtype dtype, int64_t length)
+{
+    return (dtype == KILN_I32 || kiln_dtypes[dtype].size < kiln_dtypes[KILN_I32].size) && length <= INT32_MAX
+               ? KILN_I32
+               : KILN_I64;
+}
+
+/* As that type. A u64 too large for that stays out of range, and does not wrap to a position from the end. */
+static kiln_node *widened(const char *operation, kiln_node *positions, int64_t length)
 {
     if (positions && positions->dtype == KILN_U64)
         positions = kiln_node_apply(operation, KILN_OP_MINIMUM, positions,
                                     kiln_constant_integer(positions->device, KILN_U64, INT64_MAX), NULL);
-    return kiln_convert(positions, KILN_I64);
+    return positions ? kiln_convert(positions, position_type(positions->dtype, length)) : NULL;
 }
 
 /* kiln_node_gather, for any integer positions and any axis, even an empty one. */
@@ -23,7 +31,8 @@ static kiln_node *gathered(const char *operation, kiln_node *node, kiln_node *po
         kiln_node_release(node);
         node = NULL;
     }
-    return kiln_node_gather(operation, node, widened(operation, positions), axis, checked);
+    positions = widened(operation, positions, node ? node->shape.size[axis] : 0);
+    return kiln_node_gather(operation, node, positions, axis, checked);
 }
 
 kiln_node *kiln_taken(const char *operation, kiln_node *node, kiln_node *positions, int axis, bool checked)
@@ -73,15 +82,20 @@ kiln_array *kiln_take_along_axis(const kiln_array *array, const kiln_array *posi
 static kiln_node *joint_positions(const kiln_lookup *lookup, kiln_device *device)
 {
     kiln_formula f;
-    kiln_formula_open(&f, "get", device, KILN_I64);
-    kiln_node *joint = whole(&f, KILN_I64, 0);
+    int64_t covered = 1;
+    for (int i = 0; i < lookup->picker_count; i++)
+        covered *= lookup->pickers[i].length;
+    kiln_dtype type = position_type(KILN_I32, covered);
+    kiln_formula_open(&f, "get", device, type);
+    kiln_node *joint = NULL;
     for (int i = 0; i < lookup->picker_count; i++) {
         const kiln_picker *picker = &lookup->pickers[i];
         kiln_node *own = kiln_node_retain(picker->positions);
         if (!picker->from_mask)
-            own = kiln_taken("get", kiln_node_iota(device, KILN_I64, &(kiln_shape){1, {picker->length}}), own,
-                             0, true);
-        joint = plus(&f, times(&f, joint, whole(&f, KILN_I64, picker->length)), kiln_formula_hold(&f, own));
+            own = kiln_taken("get", kiln_node_iota(device, type, &(kiln_shape){1, {picker->length}}), own, 0,
+                             true);
+        own = converted(&f, kiln_formula_hold(&f, own), type);
+        joint = i == 0 ? own : plus(&f, times(&f, joint, whole(&f, type, picker->length)), own);
     }
     return kiln_formula_close(&f, joint);
 }

@@ -68,8 +68,8 @@ static void gather(const kiln_frame *frame, const kiln_instruction *instruction,
 static void check(const kiln_frame *frame, const kiln_instruction *instruction, char *out, size_t count)
 {
     const kiln_place *place = &instruction->place;
-    const int64_t *indices = (const int64_t *)input(frame, instruction, 0);
-    int64_t bad = kiln_cpu.isa->loops->check((int64_t *)out, indices, frame->words[place->word], count);
+    int64_t bad = kiln_cpu.isa->loops->check[instruction->size == sizeof(int64_t)](
+        out, input(frame, instruction, 0), frame->words[place->word], count);
     if (bad)
         __atomic_store_n((int64_t *)buffer_of(frame, place) + place->literal, bad, __ATOMIC_RELAXED);
 }

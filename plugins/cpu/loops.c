@@ -210,20 +210,22 @@ INLINE uint64_t high_product_64(uint64_t a, uint64_t b)
 #define FLOAT_LETTER
 #include "typed_loops.h"
 
-static int64_t check(int64_t *out, const int64_t *index, int64_t length, size_t count)
-{
-    uint64_t bad = 0;
-#pragma omp simd reduction(max : bad)
-    for (size_t i = 0; i < count; i++) {
-        int64_t given = index[i];
-        int64_t position = given < 0 ? given + length : given;
-        bool inside = (uint64_t)position < (uint64_t)length;
-        uint64_t culprit = inside ? 0 : (uint64_t)given;
-        out[i] = inside ? position : 0;
-        bad = culprit > bad ? culprit : bad;
+#define DEFINE_CHECK(bits)                                                                                   \
+    static int64_t check_##bits(void *out, const void *indices, int64_t length, size_t count)                \
+    {                                                                                                        \
+        uint##bits##_t bad = 0, end = (uint##bits##_t)length;                                                \
+        _Pragma("omp simd reduction(max : bad)") for (size_t i = 0; i < count; i++)                          \
+        {                                                                                                    \
+            int##bits##_t given = ((const int##bits##_t *)indices)[i];                                       \
+            uint##bits##_t position = (uint##bits##_t)given + (given < 0 ? end : 0);                         \
+            uint##bits##_t culprit = position < end ? 0 : (uint##bits##_t)given;                             \
+            ((uint##bits##_t *)out)[i] = position < end ? position : 0;                                      \
+            bad = culprit > bad ? culprit : bad;                                                             \
+        }                                                                                                    \
+        return (int##bits##_t)bad;                                                                           \
     }
-    return (int64_t)bad;
-}
+DEFINE_CHECK(32)
+DEFINE_CHECK(64)
 
 const kiln_loops JOIN(kiln_loops_, KILN_VECTOR_BYTES) = {
     .typed = {[KILN_BOOL] = &loops_bool,
@@ -238,7 +240,7 @@ const kiln_loops JOIN(kiln_loops_, KILN_VECTOR_BYTES) = {
               [KILN_F32] = &loops_f32,
               [KILN_F64] = &loops_f64},
     .move = {[1] = &moves_u8, [2] = &moves_u16, [4] = &moves_u32, [8] = &moves_u64},
-    .check = check,
+    .check = {check_32, check_64},
     .chain = JOIN(kiln_chain_loops_, KILN_VECTOR_BYTES),
     .maths = JOIN(kiln_maths_loops_, KILN_VECTOR_BYTES),
     .products = JOIN(kiln_product_loops_, KILN_VECTOR_BYTES),

@@ -60,7 +60,7 @@ typedef struct kiln_loops {
     const kiln_typed_loops *typed[KILN_DTYPE_COUNT];
     const kiln_move_loops *move[sizeof(uint64_t) + 1]; /* by size in bytes */
     /* KILN_STEP_CHECK. Returns an index that is out of range, or 0. */
-    int64_t (*check)(int64_t *out, const int64_t *index, int64_t length, size_t count);
+    int64_t (*check[KILN_INDEX_WIDTHS])(void *out, const void *indices, int64_t length, size_t count);
     const kiln_sort_loops *const *sort;
     kiln_apply_loop *const *const *maths; /* the inexact library functions, by type and operation */
     const kiln_chain_loops *const *chain; /* by type */

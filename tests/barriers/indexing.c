@@ -191,6 +191,32 @@ static void counting(void)
                 KILN_SHAPE(5), 2, 0, 2, 1, 2);
 }
 
+/* These are checked and joined in 32 bits. */
+static void narrow_positions(void)
+{
+    enum { COUNT = 19 };
+    const kiln_dtype types[] = {KILN_I8, KILN_U8, KILN_I16, KILN_I32};
+    kiln_array *table = stored_iota(KILN_F32, KILN_SHAPE(5, 120));
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        test_number rows[COUNT], columns[COUNT], picked[COUNT];
+        for (int i = 0; i < COUNT; i++) {
+            int row = i % 5, column = i * 37 % 120, from_end = types[t] != KILN_U8 && i % 3 == 0;
+            rows[i] = row - 5 * from_end;
+            columns[i] = column - 120 * from_end;
+            picked[i] = row * 120 + column;
+        }
+        kiln_array *down = array_of(types[t], KILN_SHAPE(COUNT), rows);
+        WANT(HERE, kiln_get(table, KILN_INDEX(down, array_of(types[t], KILN_SHAPE(COUNT), columns))),
+             KILN_F32, KILN_SHAPE(COUNT), picked);
+        want_flush();
+        const int bad[] = {-128, 255, -32768, INT32_MIN};
+        columns[t * 5] = bad[t];
+        WANT_STATUS(
+            kiln_eval(kiln_get(table, KILN_INDEX(down, array_of(types[t], KILN_SHAPE(COUNT), columns)))),
+            KILN_ERROR_INDEX, harness_format("index %d is out of range", bad[t]));
+    }
+}
+
 static void an_index_out_of_range_is_named(void)
 {
     kiln_array *u = stored_iota(KILN_F32, KILN_SHAPE(2, 3));
@@ -275,5 +301,5 @@ static void boxes(void)
 TEST_PROGRAM(TEST(boxes), TEST(an_index_may_be_given_by_its_address), TEST(taking), TEST(mixed_indices),
              TEST(filter_stores_no_mask), TEST(source_and_target_may_overlap),
              TEST(updating_a_row_costs_that_row), TEST(setting), TEST(scatter_at_every_type),
-             TEST(large_scatters), TEST(rounded_sums_are_close), TEST(counting),
+             TEST(large_scatters), TEST(rounded_sums_are_close), TEST(counting), TEST(narrow_positions),
              TEST(an_index_out_of_range_is_named), TEST(bad_arguments))

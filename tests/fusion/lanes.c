@@ -40,6 +40,52 @@ static void strides(void)
                 want_stride(types[t], steps[s]);
 }
 
+/* Enough pixels for a kernel that does all their channels at once, in wider lanes. */
+static void want_channels(kiln_dtype dtype, int64_t channels)
+{
+    enum { PIXELS = 2053 };
+    size_t count = (size_t)(PIXELS * channels);
+    test_number *all = numbers(count), *mixed = numbers(count);
+    for (size_t i = 0; i < count; i++)
+        all[i] = number_wrap(harness_random(), dtype);
+    for (size_t i = 0; i < count; i++)
+        mixed[i] = floorl(__real__(all[i] + all[i - i % (size_t)channels]) / 2);
+    kiln_shape shape = KILN_SHAPE(PIXELS, channels);
+    kiln_array *wide = kiln_cast(array_of(dtype, shape, all), KILN_I32);
+    kiln_array *sum = kiln_add(wide, kiln_slice(wide, KILN_INDEX(KILN_WHOLE, KILN_UNTIL(1))));
+    WANT(harness_format("%d channels of %s", (int)channels, kiln_dtype_name(dtype)),
+         kiln_cast(kiln_shift_right(sum, 1), dtype), dtype, shape, mixed);
+}
+
+static void channels(void)
+{
+    static const kiln_dtype types[] = {KILN_U8, KILN_I8, KILN_U16, KILN_I16};
+    for (size_t t = 0; t < COUNT_OF(types); t++)
+        for (int64_t count = 2; count <= (t < 2 ? 4 : 2); count++)
+            want_channels(types[t], count);
+}
+
+/* Every length of a last, partial vector, between guards that must stay. */
+static void partial_vectors(void)
+{
+    enum { WIDEST = 70 };
+    static const kiln_dtype types[] = {KILN_U8, KILN_I16, KILN_F32};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        kiln_shape shape = KILN_SHAPE(2, WIDEST);
+        test_number *all = numbers_between(types[t], (size_t)2 * WIDEST, 1, 100);
+        kiln_array *array = array_of(types[t], shape, all);
+        for (int64_t length = 2; length < WIDEST; length++) {
+            test_number *doubled = numbers((size_t)2 * WIDEST);
+            for (int i = 0; i < 2 * WIDEST; i++)
+                doubled[i] = i % WIDEST < length ? all[i] + all[i] : all[i];
+            kiln_index part = KILN_INDEX(KILN_WHOLE, KILN_UNTIL(length));
+            WANT(harness_format("%d of %s", (int)length, kiln_dtype_name(types[t])),
+                 kiln_set(array, part, kiln_mul(kiln_slice(array, part), 2)), types[t], shape, doubled);
+            want_flush();
+        }
+    }
+}
+
 /* Each run of lanes has dividends of one width, just off multiples of their divisors. */
 static void want_quotients(kiln_dtype dtype)
 {
@@ -98,4 +144,5 @@ static void searches_among_equals(void)
     WANT_VALUES(kiln_argmax(lowest, KILN_KEEP(KILN_ALL)), KILN_I64, KILN_SHAPE(1, 1), 0);
 }
 
-TEST_PROGRAM(TEST(strides), TEST(quotients), TEST(remainders), TEST(searches_among_equals))
+TEST_PROGRAM(TEST(strides), TEST(channels), TEST(partial_vectors), TEST(quotients), TEST(remainders),
+             TEST(searches_among_equals))
