@@ -7,8 +7,9 @@
 enum {
     /* For fewer places than this, the further launches of a merge cost more than a search for each. */
     LEAST_MERGED_LENGTH = 1 << 13,
-    /* A search starts by comparing with this many knots, which takes about as long as one of its gathers. */
-    MOST_PIVOTS = 32
+    /* A search starts by comparing with this many knots. More would take a loop, and then the kernel waits
+     * for the gathers of one vector before it starts the next. */
+    MOST_PIVOTS = 4
 };
 
 typedef struct sampler {
@@ -130,9 +131,15 @@ kiln_array *kiln_interpolate(const kiln_array *array, kiln_axes axes, const kiln
         return NULL;
     kiln_scope *scope = kiln_scope_open();
     sampler s = {.array = kiln_cast(array, kiln_dtype_computed(node->dtype)), .axes = axes, .method = method};
-    kiln_array *inside = locate(&s, 0, positions[0]);
-    for (int i = 1; i < axes.count; i++)
-        inside = kiln_logical_and(inside, locate(&s, i, positions[i]));
+    kiln_array *inside = NULL;
+    /* In the order of memory, the axes merge without a copy. */
+    for (int axis = 0, sorted = 0; axis < node->shape.rank; axis++)
+        for (int i = 0; i < axes.count; i++)
+            if (axes.axis[i] == axis) {
+                s.axes.axis[sorted] = axis;
+                kiln_array *on_grid = locate(&s, sorted, positions[i]);
+                inside = sorted++ ? kiln_logical_and(inside, on_grid) : on_grid;
+            }
     kiln_array *result = inside ? kiln_where(inside, sample(&s, merge_axes(&s), 0, NULL), outside) : NULL;
     return kiln_scope_return(scope, kiln_cast(result, kiln_dtype_fractional(node->dtype)));
 }
