@@ -46,7 +46,7 @@ static inline kiln_af_cell *open_handle(kiln_af_handle *handle)
     handle->mark = LIVE;
     handle->complicated = false;
     memset((char *)cell + sizeof cell->form, 0, offsetof(kiln_af_cell, slice.flat) - sizeof cell->form);
-    atomic_init(&cell->claims, ONE_HANDLE + 2 * ONE_HOLD);
+    cell->claims = ONE_HANDLE + 2 * ONE_HOLD;
     return cell;
 }
 

@@ -41,7 +41,8 @@ extern const kiln_op_info kiln_ops[KILN_OP_COUNT];
 /* A product of 64-bit integers is made of three or four products of halves. */
 static inline unsigned kiln_op_cost(kiln_op op, kiln_dtype type)
 {
-    bool by_halves = (type == KILN_I64 || type == KILN_U64) && (op == KILN_OP_MULTIPLY || op == KILN_OP_DIVIDE_BY);
+    bool by_halves =
+        (type == KILN_I64 || type == KILN_U64) && (op == KILN_OP_MULTIPLY || op == KILN_OP_DIVIDE_BY);
     return kiln_ops[op].cost * (by_halves ? 4 : 1);
 }
 
