@@ -159,6 +159,30 @@ static void multiply_rows(const plan *p, const box *b, const room *r, kiln_block
     }
 }
 
+/* With few terms, copying the sums would cost as much as making them, so they go straight to the outputs. The
+ * last vectors of a row overlap those before. */
+static void multiply_rows_in_place(const plan *p, const box *b, const room *r, kiln_block block,
+                                   const void *weights, int64_t filter)
+{
+    const kiln_layer_array *outputs = &p->job->outputs;
+    int64_t lanes = p->loops->lanes, width = b->size[RANK], *windows = r->starts + block.rows,
+            rows = kiln_volume(b->size, RANK);
+    /* A tile of one vector is slow, so the last two go together. */
+    int64_t leading = width / lanes - (width % lanes && width / lanes % 2 && width > 2 * lanes);
+    int64_t *places = windows + rows;
+    list_runs(p, b, 0, filter, places, &rows);
+    block.a = weights;
+    block.pitch = outputs->stride[1];
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t left = width; left > 0; left -= block.vectors * lanes) {
+            block.vectors = left == width ? leading : kiln_divide_up(left, lanes);
+            int64_t first = left == width ? 0 : width - block.vectors * lanes;
+            block.b = kiln_element_at(p->loops, r->frame, windows[row] + first);
+            block.sums = kiln_element_at(p->loops, outputs->first, places[row] + first);
+            p->loops->multiply(&block);
+        }
+}
+
 /* A box, for a group of filters. */
 static void respond(const plan *p, int64_t task, const room *r)
 {
@@ -175,6 +199,11 @@ static void respond(const plan *p, int64_t task, const room *r)
             loops, job->weights.first, filter * job->weights.stride[0] + channel * job->weights.stride[1]);
         block.depth = channels * p->taps;
         fill_frame(p, &b, r->frame, channel, channels);
+        if (p->along_rows && channels == job->channels && job->outputs.stride[2 + LAST] == 1 &&
+            b.size[RANK] >= loops->lanes) {
+            multiply_rows_in_place(p, &b, r, block, weights, filter);
+            return;
+        }
         if (p->along_rows) {
             multiply_rows(p, &b, r, block, weights);
         } else {

@@ -98,7 +98,10 @@ INLINE void FN(copy_rows)(kiln_plane to, kiln_plane from, i64 rows, i64 columns,
         i64 left = columns;
         for (; left >= LANES; left -= LANES, out += LANES * written, in += LANES * read)
             FN(put)(out, written, LANES, FN(get)(in, read, LANES));
-        if (left)
+        /* Part of a vector is slow to store on many processors, so the last overlaps the one before. */
+        if (left && columns > LANES && written == 1)
+            FN(put)(out + left - LANES, 1, LANES, FN(get)(in + (left - LANES) * read, read, LANES));
+        else if (left)
             FN(put)(out, written, left, FN(get)(in, read, left));
     }
 }
