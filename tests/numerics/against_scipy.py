@@ -466,6 +466,12 @@ class Algebra(Case):
                 a, u, v = with_spectrum(dtype, np.append(kept, np.full(k - rank, rest)), m, n)
                 self.near(call("pinv", a, 1e-3), v[:, :rank] / kept @ u[:, :rank].conj().T, dtype, 512)
 
+    def test_long_batches_of_pseudo_inverses(self):
+        for dtype, shape in (("f8", (3, 2999, 3, 5)), ("c16", (97, 30, 11))):
+            a = draw(dtype, *shape)
+            a[-1, ..., 0, :] = a[-1, ..., 0] = 0
+            self.near(call("pinv", a, 1e-9), np.linalg.pinv(a, 1e-9), dtype, 4096)
+
     def test_a_pseudo_inverse_whose_rank_pivoting_does_not_reveal(self):
         """Kahan's matrix is nearly singular, and none of its diagonal is small."""
         n, sine = 200, 0.98

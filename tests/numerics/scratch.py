@@ -81,6 +81,8 @@ class Scratch(Case):
             a[0] = a[:, 0] = 0
             self.tightly("pinv", a, -1.0)
             self.tightly("lstsq", a, draw(dtype, m), -1.0)
+        for shape in ((300, 30, 15), (2, 16000, 3, 3), (140000, 1, 1)):
+            self.tightly("pinv", draw("f8", *shape), 0.5)
         a = draw("f8", 370, 370)
         self.tightly("lstsq", a, draw("f8", 370), 0.0)
         self.tightly("lstsq", a, draw("f8", 3, 370, 1), -1.0)

@@ -173,6 +173,36 @@ static kiln_array *invert(const kiln_problem *p, double cutoff)
     return v.failed ? NULL : of_any_rank(&v);
 }
 
+typedef struct piecewise {
+    const kiln_problem *p;
+    double cutoff;
+    kiln_array *result;
+} piecewise;
+
+static kiln_status invert_piece(void *context, const kiln_box *box)
+{
+    const piecewise *all = context;
+    kiln_problem piece = *all->p;
+    kiln_box matrices = *box;
+    matrices.shape = kiln_shape_with(kiln_shape_with(box->shape, piece.rows), piece.columns);
+    piece.batch = box->shape;
+    piece.a = kiln_box_of(piece.a, &matrices);
+    kiln_array *inverses = piece.a ? invert(&piece, all->cutoff) : NULL;
+    return inverses ? kiln_fill(kiln_box_of(all->result, &matrices), inverses) : kiln_failure_code();
+}
+
+/* Small matrices take their SVD, so a long batch of them goes a piece at a time. */
+static kiln_array *invert_batch(const kiln_problem *p, double cutoff)
+{
+    enum { LONGEST_SIDE = 128, COPIES = 5, NUMBERS_BESIDE = 8 };
+    double bytes = kiln_bytes_of(p->a), each = (double)((COPIES * p->rows * p->columns + NUMBERS_BESIDE) * (int64_t)kiln_dtype_size(p->dtype));
+    if (!kiln_problem_is_on_host(p) || p->batch.rank == 0 || p->rows > LONGEST_SIDE || each * (double)kiln_shape_count(&p->batch) <= KILN_FREE_SCRATCH_BYTES)
+        return invert(p, cutoff);
+    piecewise all = {p, cutoff, kiln_blank_matrices(p->a, p->rows, p->columns, KILN_BY_COLUMNS)};
+    kiln_pieces pieces = {kiln_device_of(p->a), p->batch, each, 2 * bytes};
+    return all.result && kiln_in_pieces(&pieces, invert_piece, &all) == KILN_OK ? all.result : NULL;
+}
+
 kiln_array *kiln_pinv(const kiln_array *a, double cutoff)
 {
     kiln_problem p;
@@ -182,7 +212,7 @@ kiln_array *kiln_pinv(const kiln_array *a, double cutoff)
     if (kiln_size(p.a) == 0)
         return kiln_problem_return(&p, kiln_transposed(p.a), NULL, NULL);
     if (p.rows >= p.columns)
-        return kiln_problem_return(&p, kiln_transposed(invert(&p, cutoff)), NULL, NULL);
+        return kiln_problem_return(&p, kiln_transposed(invert_batch(&p, cutoff)), NULL, NULL);
     kiln_problem tall = kiln_problem_transposed(&p);
-    return kiln_problem_return(&p, tall.a ? invert(&tall, cutoff) : NULL, NULL, NULL);
+    return kiln_problem_return(&p, tall.a ? invert_batch(&tall, cutoff) : NULL, NULL, NULL);
 }
