@@ -95,7 +95,8 @@ CASES = [
         "algebra",
         ("lu_factor", [*SQUARE, *each("f32(#, #)", *ODD), *each("c128(#, #)", *ODD)], {"scipy": "linalg.lu_factor(a, check_finite=False)"}),
         ("lu", SQUARE, {"scipy": "linalg.lu(a, p_indices=True, check_finite=False)[1:]"}),
-        ("qr", [*SQUARE, "f64(20000, 50)"], {"numpy": "xp.linalg.qr(a)"}),
+        ("qr", SQUARE, {"numpy": "xp.linalg.qr(a)"}),
+        ("qr_tall", ["f64(20000, 50)"], {"numpy": "xp.linalg.qr(a)"}),  # ArrayFire's q would be square
         ("cholesky", [*TRIANGLE, *each("definite(#)", *ODD)], {"numpy": "xp.linalg.cholesky(a)", "scipy": "linalg.cholesky(a, True, check_finite=False)"}),
         ("solve", [*each("f64(#, #), f64(#)", 16, 128, 1000, *ODD), *each("c64(#, #), c64(#)", *ODD), *each("f64(1000, #, #), f64(1000, #, 1)", 3, 11)], {"numpy": "xp.linalg.solve(a, b)"}),
         ("solve_triangular", [*each("definite(#), f64(#, #)", 16, 90, 1000), *each("definite(#), f64(#)", 16, 1000, *ODD)], {"scipy": "linalg.solve_triangular(a, b, lower=True, check_finite=False)"}),
@@ -112,7 +113,8 @@ CASES = [
         ("eigh", SPECTRAL, {"numpy": "xp.linalg.eigh(a)"}),
         ("eigvalsh", SPECTRAL, {"numpy": "xp.linalg.eigvalsh(a)"}),
         ("lstsq", [*each("f64(#, #), f64(#)", 16, 500), "f64(20000, 50), f64(20000)"], {"numpy": "xp.linalg.lstsq(a, b)"}),
-        ("pinv", [*SPECTRAL, "f32(500, 500)", "f64(500, 499) @ f64(499, 500)", "c128(400, 100) @ c128(100, 300)", *each("graded(#)", 300, 500, 800)], {"numpy": "xp.linalg.pinv(a, rtol=None)"}),
+        ("pinv", [*SPECTRAL, "f32(500, 500)", "f64(500, 499) @ f64(499, 500)", "c128(400, 100) @ c128(100, 300)"], {"numpy": "xp.linalg.pinv(a, rtol=None)"}),
+        ("pinv_truncated", each("graded(#)", 50, 300, 500, 800), {"numpy": "xp.linalg.pinv(a, 1e-8)"}),
         ("rank", SPECTRAL, {"numpy": "xp.linalg.matrix_rank(a)"}),
     ),
     *family(

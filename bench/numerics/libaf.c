@@ -20,6 +20,12 @@ static af_array lu(const af_array *in)
     return with_rest(af_lu(&lower, &rest[0], &rest[1], A), &lower, rest);
 }
 
+static af_array qr(const af_array *in)
+{
+    af_array q = NULL, rest[2] = {NULL};
+    return with_rest(af_qr(&q, &rest[0], &rest[1], A), &q, rest);
+}
+
 static af_array svd(const af_array *in)
 {
     af_array s = NULL, rest[2] = {NULL};
@@ -32,6 +38,8 @@ static const dim_t ONES[] = {1, 1};
 #define CALLS(CALL) \
     CALL(matmul, true, AF(matmul, A, B, AF_MAT_NONE, AF_MAT_NONE)) \
     CALL(lu, true, lu(in)) \
+    CALL(qr, true, qr(in)) \
+    CALL(pinv_truncated, true, AF(pinverse, A, 1e-8 / (double)length(A, 0), AF_MAT_NONE)) \
     CALL(cholesky, true, AF(cholesky, &(int){0}, A, false)) \
     CALL(svd, true, svd(in)) \
     CALL(solve, true, AF(solve, A, B, AF_MAT_NONE)) \

@@ -51,6 +51,8 @@ static kiln_array *svd(job *job, bool vectors)
     CALL(lstsq, kiln_lstsq(A, B, KILN_DEFAULT_CUTOFF)) \
     CALL(inverse, kiln_inverse(A)) \
     CALL(pinv, kiln_pinv(A, KILN_DEFAULT_CUTOFF)) \
+    CALL(pinv_truncated, kiln_pinv(A, 1e-8)) \
+    CALL(qr_tall, qr(job)) \
     CALL(det, kiln_det(A)) \
     CALL(rank, kiln_matrix_rank(A, KILN_DEFAULT_CUTOFF)) \
     CALL(norm, kiln_vector_norm(A, 2, LAST)) \

@@ -43,6 +43,9 @@ KILN_API kiln_status kiln_qr(const kiln_array *a, kiln_basis basis, kiln_array *
  * k factors in `tau`. */
 KILN_API kiln_array *kiln_qr_factor(const kiln_array *a, kiln_array **tau);
 
+/* The q of kiln_qr, from the results of kiln_qr_factor. */
+KILN_API kiln_array *kiln_qr_basis(const kiln_array *factors, const kiln_array *tau, kiln_basis basis);
+
 /* The factor l of a = l @ l^H, or u of a = u^H @ u, from that triangle of a positive definite matrix. */
 KILN_API kiln_array *kiln_cholesky(const kiln_array *a, kiln_triangle triangle);
 

@@ -66,9 +66,9 @@ af_err af_lu_inplace(af_array *pivot, af_array in, bool lapack_pivots)
 
 static bool qr(af_array *q_out, af_array *r_out, af_array *tau_out, const kiln_array *a)
 {
-    kiln_array *q = NULL, *r = NULL, *tau = NULL;
-    return kiln_qr(a, KILN_FULL, &q, &r) == KILN_OK && kiln_qr_factor(a, &tau) &&
-           give_three(q_out, transposed(q), r_out, transposed(r), tau_out, column_of(tau));
+    kiln_array *tau = NULL, *factors = kiln_qr_factor(a, &tau);
+    return factors && give_three(q_out, transposed(kiln_qr_basis(factors, tau, KILN_FULL)), r_out,
+                                 kiln_tril(transposed(factors), 0), tau_out, column_of(tau));
 }
 
 af_err af_qr(af_array *q, af_array *r, af_array *tau, af_array in)

@@ -491,6 +491,11 @@ CASE(linear_algebra)
     WANT_COLUMN(finished(pivot), s32, 1, 0);
     WANT_COLUMN(AF(solve, a, b, AF_MAT_NONE), f64, 1, 2);
     WANT_COLUMN(AF(solve, a, b, AF_MAT_UPPER), f64, -2, 3);
+    af_array q = NULL, r = NULL, tau = NULL;
+    must(af_qr(&q, &r, &tau, ARRAY(f64, DIMS(3, 2), 3, 4, 0, 1, 2, 0)));
+    WANT(collected(AF_SUCCESS, &q), f64, DIMS(3, 3), -0.6, -0.8, 0, -0.8, 0.6, 0, 0, 0, 1);
+    WANT(collected(AF_SUCCESS, &r), f64, DIMS(3, 2), -5, 0, 0, -2.2, 0.4, 0);
+    WANT_COLUMN(collected(AF_SUCCESS, &tau), f64, 1.6, 0);
     WANT_COLUMN(AF(solve, ARRAY(f64, DIMS(1, 2), 1, 1), COLUMN(f64, 4), AF_MAT_NONE), f64, 2, 2);
     WANT(AF(inverse, a, AF_MAT_NONE), f64, DIMS(2, 2), -0.5, 0.5, 0.75, -0.25);
     assert_float_equal(SCALAR(det, a), -4, 1e-6);

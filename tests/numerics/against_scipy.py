@@ -369,6 +369,19 @@ class Algebra(Case):
             self.near(sign, np.linalg.slogdet(wide(a))[0], dtype, 256)
             self.near(logarithm, np.linalg.slogdet(wide(a))[1], real(dtype))
 
+    def test_the_basis_of_packed_factors(self):
+        for dtype, shape in itertools.product(INEXACT, ((5, 5), (7, 3), (3, 7), (40, 33))):
+            a = draw(dtype, *shape)
+            (packed, tau), _ = linalg.qr(a, mode="raw")
+            for basis, mode in enumerate(("economic", "full")):
+                wanted = linalg.qr(wide(a), mode=mode)[0]
+                self.near(call("qr_basis", packed, tau, basis), wanted, dtype, 256)
+                backwards = kiln.flip(kiln.array(np.stack([tau, tau])[:, ::-1].copy()), (1,))
+                self.near(
+                    call("qr_basis", np.stack([packed] * 2), backwards, basis), [wanted] * 2, dtype, 256
+                )
+        self.near(call("qr_basis", np.zeros((3, 0)), np.zeros(0), 1), np.eye(3), "f8")
+
     def test_factors_are_read_however_they_lie(self):
         layouts = (
             kiln.array,

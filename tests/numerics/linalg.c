@@ -153,6 +153,8 @@ static void check_qr(sample s)
     assert_near("q r", product(q, r), s.a, s.bound);
     assert_near("r", r, triangle_of(r, KILN_UPPER, 0), 0);
     assert_orthonormal("q", q, s.bound);
+    kiln_array *tau, *packed = kiln_qr_factor(s.array, &tau);
+    assert_near("qr_basis", grid_of(kiln_qr_basis(packed, tau, (kiln_basis)s.variant)), q, s.bound);
 }
 
 static void check_svd(sample s)
@@ -308,6 +310,9 @@ static void singular_and_indefinite_matrices_are_named(void)
     WANT_STATUS(kiln_svd(ARRAY(KILN_F64, KILN_SHAPE(2, 2), 1, NAN, 0, 1), KILN_THIN, &u, NULL, NULL),
                 KILN_ERROR_NUMERIC, "NaN");
     assert_null(u);
+    WANT_ERROR(kiln_qr_basis(a, b, KILN_THIN), KILN_ERROR_SHAPE, "tau of shape");
+    WANT_ERROR(kiln_qr_basis(kiln_slice(a, KILN_INDEX(0)), kiln_cast(b, KILN_I8), KILN_THIN), KILN_ERROR_TYPE,
+               "tau of type");
     WANT_ERROR(kiln_inverse(b), KILN_ERROR_SHAPE, "(2,)");
     WANT_ERROR(kiln_solve(a, kiln_zeros(KILN_F64, KILN_SHAPE(3))), KILN_ERROR_SHAPE, "needs 2 rows");
     WANT_ERROR(kiln_lu_permutation(ARRAY(KILN_I64, KILN_SHAPE(2), 0, 2), 2), KILN_ERROR_INDEX, "pivot 2");

@@ -230,6 +230,46 @@ bool kiln_problem_make_basis(const kiln_problem *p, const kiln_array *packed, co
     return kiln_problem_run(p, &(kiln_task){KILN_ORGQR, (int)p->least, .a = packed, .values = tau});
 }
 
+/* A copy of the first `width` columns of the factors, or more, to become q; or q itself if it takes no
+ * reflector. */
+static kiln_array *room_for_basis(const kiln_problem *p, const kiln_array *packed, int64_t width)
+{
+    if (packed && p->least == 0)
+        return kiln_problem_identity(p, p->rows, width);
+    return kiln_copy_of(width == p->columns ? packed : kiln_range_along(packed, -1, 0, width),
+                        KILN_BY_COLUMNS);
+}
+
+/* The caller's factors of the reflectors, where the routine can read them. */
+static const kiln_array *readable_tau(const kiln_problem *p, const kiln_array *tau)
+{
+    const kiln_node *node = p->a ? kiln_handle_peek(p->operation, tau) : NULL;
+    if (!node)
+        return NULL;
+    kiln_shape wanted = kiln_shape_with(p->batch, p->least);
+    if (!kiln_shape_equal(&node->shape, &wanted))
+        return KILN_REFUSE(KILN_ERROR_SHAPE, "%s: the factors need a tau of shape %s; found %s", p->operation,
+                           kiln_shape_text(&wanted).text, kiln_shape_text(&node->shape).text);
+    if (node->dtype != p->dtype)
+        return KILN_REFUSE(KILN_ERROR_TYPE, "%s: the factors need a tau of type %s; found %s", p->operation,
+                           kiln_dtype_name(p->dtype), kiln_dtype_name(node->dtype));
+    if (node->device == p->a->node->device && kiln_problem_is_on_host(p) && kiln_node_is_contiguous(node))
+        return tau;
+    kiln_array *copy = kiln_problem_vectors(p, p->dtype);
+    return kiln_fill(copy, kiln_to_device(tau, kiln_device_of(p->a))) == KILN_OK ? copy : NULL;
+}
+
+kiln_array *kiln_qr_basis(const kiln_array *factors, const kiln_array *tau, kiln_basis basis)
+{
+    bool known = kiln_is_choice("qr_basis", "kiln_basis", basis, KILN_FULL);
+    kiln_problem p;
+    kiln_problem_open(&p, "qr_basis", known ? factors : NULL, NULL, KILN_ANY_MATRIX);
+    tau = readable_tau(&p, tau);
+    kiln_array *q = tau ? room_for_basis(&p, p.a, basis == KILN_FULL ? p.rows : p.least) : NULL;
+    return kiln_problem_return(&p, p.least == 0 || kiln_problem_make_basis(&p, q, tau) ? q : NULL, NULL,
+                               NULL);
+}
+
 kiln_status kiln_qr(const kiln_array *a, kiln_basis basis, kiln_array **q, kiln_array **r)
 {
     bool known = kiln_is_choice("qr", "kiln_basis", basis, KILN_FULL);
@@ -239,11 +279,11 @@ kiln_status kiln_qr(const kiln_array *a, kiln_basis basis, kiln_array **q, kiln_
     kiln_array *tau, *packed = kiln_problem_qr(&p, &tau), *columns = packed;
     kiln_array *upper = width < p.rows ? kiln_range_along(packed, -2, 0, width) : packed;
     /* The factors become q or r where they are, whichever has their shape. */
-    kiln_array *leading = q && width != p.columns ? kiln_range_along(packed, -1, 0, width) : packed;
     if (q && width != p.columns)
-        columns = p.least ? kiln_copy_of(leading, KILN_BY_COLUMNS) : kiln_problem_identity(&p, p.rows, width);
+        columns = room_for_basis(&p, packed, width);
     if (r && q && p.least && width < p.columns)
-        upper = kiln_fill(leading, kiln_triu(columns, 0)) == KILN_OK ? packed : NULL;
+        upper = kiln_fill(kiln_range_along(packed, -1, 0, width), kiln_triu(columns, 0)) == KILN_OK ? packed
+                                                                                                    : NULL;
     else if (r)
         upper = q ? kiln_copy_of_triangle(upper, KILN_UPPER) : kiln_triangle_of(upper, KILN_UPPER);
     if (q && upper && p.least && !kiln_problem_make_basis(&p, columns, tau))
