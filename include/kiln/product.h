@@ -7,7 +7,8 @@
 
 /* NumPy's a @ b. The last two axes hold the matrices and the others broadcast. A vector counts as a row on
  * the left and a column on the right, and that axis is dropped from the result. Transposed and sliced views
- * are read where they lie. A large float product is started at once; any other is lazy, and fuses. */
+ * are read where they lie. A large float product is started at once, and on the CPU so is a small one of
+ * stored matrices; any other is lazy, and fuses. */
 KILN_API kiln_array *kiln_matmul(const kiln_array *a, const kiln_array *b);
 
 /* NumPy's dot: sums over the last axis of `a` and the last but one of `b`, or its only one. If either has

@@ -175,16 +175,14 @@ static int form_of(const kiln_matrices *matrices)
      : job->dtype == KILN_F64 ? CALL(double_##routine, 1., 0.)                                               \
                               : CALL(complex_##routine, kiln_blas_one(job->dtype), kiln_blas_zero()))
 
-/* `turned` says whether each result is the sum down a stored column, and not along a stored row. */
-static void multiply_vector(const kiln_gemm_job *job, const kiln_matrices *matrix, bool turned,
-                            const kiln_matrices *vector, bool accumulate)
+static void multiply_vector(const kiln_gemm_job *job, bool accumulate)
 {
-    int results = (int)(job->rows * job->columns), depth = (int)job->depth;
+    int lines = (int)(job->a.transposed ? job->depth : job->rows),
+        length = (int)(job->a.transposed ? job->rows : job->depth);
 #define CALL(type, one, zero)                                                                                \
-    ((type *)blas.gemv[kiln_blas_type(job->dtype)])(                                                         \
-        CBLAS_ROW_MAJOR, turned ? CBLAS_TRANSPOSE : CBLAS_NO_TRANSPOSE, turned ? depth : results,            \
-        turned ? results : depth, one, MATRIX(matrix), kiln_first_element(job, vector), 1,                   \
-        accumulate ? (one) : (zero), kiln_first_element(job, &job->result), 1)
+    ((type *)blas.gemv[kiln_blas_type(job->dtype)])(CBLAS_ROW_MAJOR, form_of(&job->a), lines, length, one,   \
+                                                    MATRIX(&job->a), MATRIX(&job->b),                        \
+                                                    accumulate ? (one) : (zero), MATRIX(&job->result))
     IN_TYPE(gemv);
 #undef CALL
 }
@@ -198,9 +196,7 @@ void kiln_openblas_multiply(const kiln_gemm_job *job, bool accumulate)
                                                     accumulate ? (one) : (zero), MATRIX(&job->result))
     /* The complex gemv reads past the end of a vector that has gaps. */
     if (job->columns == 1 && job->b.pitch == 1 && job->result.pitch == 1)
-        multiply_vector(job, &job->a, job->a.transposed, &job->b, accumulate);
-    else if (job->rows == 1 && !job->a.transposed)
-        multiply_vector(job, &job->b, !job->b.transposed, &job->a, accumulate);
+        multiply_vector(job, accumulate);
     else
         IN_TYPE(gemm);
 #undef CALL

@@ -316,7 +316,9 @@ static void add_to_result(const kiln_gemm_job *job, kiln_matrices addend)
 {
     bool single = job->dtype == KILN_F32 || job->dtype == KILN_C64;
     int64_t parts = job->columns * job->element_bytes / (single ? 4 : 8);
-    for (int64_t row = 0; row < job->rows; row++, advance(&addend, 1, 0)) {
+    bool unbroken = job->result.pitch == job->columns;
+    parts *= unbroken ? job->rows : 1;
+    for (int64_t row = 0; row < (unbroken ? 1 : job->rows); row++, advance(&addend, 1, 0)) {
         kiln_matrices result = rows_of(*job, row, 1).result;
         void *to = kiln_first_element(job, &result), *from = kiln_first_element(job, &addend);
         for (int64_t i = 0; i < parts; i++)
@@ -358,9 +360,13 @@ bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_grou
                                                       : cores,
                     .failed = &failed};
     choose_tiles(&tiles);
-    int64_t slices = kiln_lesser(tiles.groups, job->depth / LEAST_SLICE_DEPTH);
+    /* Threads read whole columns faster than their parts. */
+    bool by_columns = job->columns == 1 && job->a.transposed;
+    int64_t slices =
+        kiln_lesser(tiles.groups, job->depth / (by_columns ? LEAST_TILE_SIDE : LEAST_SLICE_DEPTH));
     int64_t strips = kiln_divide_up(job->columns, strip_width(job));
-    if (job->batches == 1 && slices >= 2 * tiles.down * tiles.across)
+    if (job->batches == 1 &&
+        (slices >= 2 * tiles.down * tiles.across || (by_columns && slices > 1 && slices == tiles.groups)))
         return multiply_in_slices(&tiles, slices, run);
     if (tiles.groups > 1 && suits_inner_products(job)) {
         tiles.rows = job->rows >= tiles.groups * MANY_STRIPS * INNER_ROWS ? INNER_BAND : INNER_ROWS;

@@ -12,7 +12,7 @@ enum {
      */
     TILE_ROWS = 8,
     /* A vector of this length stays in the cache while the rows pass it. */
-    LONGEST_ROW = 4096
+    LONGEST_SUM = 4096
 };
 
 const char *kiln_cpu_gemm_library(void *device KILN_CPU_UNUSED)
@@ -70,15 +70,34 @@ static bool suits_loops(const kiln_gemm_job *job)
     if (kiln_is_small_product(job->dtype, job->rows, job->columns, job->depth))
         return true;
     if (job->columns == 1)
-        return !job->a.transposed && job->b.pitch == 1 && job->depth <= LONGEST_ROW &&
+        return !job->a.transposed && job->b.pitch == 1 && job->depth <= LONGEST_SUM &&
                job->rows >= 2 * TILE_ROWS;
     /* They beat a library that packs its operands first. */
     return !kiln_openblas_reads_in_place(job->dtype) &&
            kiln_larger(job->rows, kiln_larger(job->columns, job->depth)) <= KILN_LONGEST_SMALL_SIDE;
 }
 
+/* The transpose of a product with one row, whose result lies as one column does. */
+static kiln_gemm_job with_one_column(const kiln_gemm_job *job)
+{
+    kiln_gemm_job turned = *job;
+    turned.rows = job->columns;
+    turned.columns = turned.result.pitch = 1;
+    turned.a = job->b;
+    turned.a.transposed = !job->b.transposed;
+    turned.b = job->a;
+    turned.b.pitch = step_of(&job->a, false);
+    turned.b.transposed = false;
+    return turned;
+}
+
 kiln_status kiln_cpu_gemm(void *device KILN_CPU_UNUSED, const kiln_gemm_job *job)
 {
+    kiln_gemm_job turned;
+    if (job->rows == 1) {
+        turned = with_one_column(job);
+        job = &turned;
+    }
     int64_t least = kiln_has_vector(job) ? LEAST_GROUP_BYTES / job->element_bytes
                                          : LEAST_GROUP_WORK / kiln_blas_cost(job->dtype);
     if (!suits_loops(job))

@@ -130,20 +130,41 @@ INLINE void FN(by_rows)(const kiln_small_product *job, const i32 parts)
     }
 }
 
+/* Adds a few columns, times their elements of `b`, to the sums of a run of rows. */
+INLINE void FN(add_columns)(V *sums, i64 length, const T *a, i64 across, const T *b, i64 down,
+                            const i32 columns, const i32 parts)
+{
+    V factors[SMALL_SUMS];
+    UNROLLED for (i32 i = 0; i < columns * parts; i++) factors[i] = K(b[i / parts * down + i % parts]);
+    for (i64 next = 0; next < length; next += LANES, sums++) {
+        const T *from = a + LEAST(next, length - LANES);
+        V both[] = {*sums, K(0)};
+        UNROLLED for (i32 i = 0; i < columns * parts; i++) both[i % parts] =
+            FN(multiply_add)(FN(load)(from + i / parts * across), factors[i], both[i % parts]);
+        *sums = FN(joined)(both, 0, parts);
+    }
+}
+
 INLINE void FN(by_columns)(const kiln_small_product *job, const i32 parts)
 {
-    const i64 length = job->rows * parts;
-    for (i64 next = 0; next < length; next += SMALL_SUMS / parts * LANES) {
-        const T *a = job->a, *b = job->b;
-        i64 at[SMALL_SUMS];
-        V sums[SMALL_SUMS];
-        UNROLLED for (i32 i = 0; i < SMALL_SUMS / parts; i++) at[i] = LEAST(next + i * LANES, length - LANES);
-        UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) sums[i] = K(0);
-        for (i64 left = job->depth; left > 0; left--, a += job->a_across * parts, b += job->b_down * parts)
-            UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) sums[i] =
-                FN(multiply_add)(FN(load)(a + at[i / parts]), K(b[i % parts]), sums[i]);
-        UNROLLED for (i32 i = 0; i < SMALL_SUMS / parts; i++)
-            FN(store)((T *)job->result + at[i], FN(joined)(sums, i, parts));
+    enum { RUN = 16384 / sizeof(T) }; /* whose sums stay in the nearest cache */
+    const i64 all = job->rows * parts, across = job->a_across * parts, down = job->b_down * parts;
+    const i32 few = SMALL_SUMS / parts;
+    V sums[RUN / LANES];
+    for (i64 start = 0; start < all; start += RUN) {
+        const i64 first = LEAST(start, all - LANES), length = LEAST(all - first, RUN);
+        const T *a = (const T *)job->a + first, *b = job->b;
+        i64 k = 0;
+        for (i64 i = 0; i * LANES < length; i++) {
+            sums[i] = K(0);
+            __asm__("" ::: "memory"); /* or a few stores become a call of memset */
+        }
+        for (; k + few <= job->depth; k += few)
+            FN(add_columns)(sums, length, a + k * across, across, b + k * down, down, few, parts);
+        for (; k < job->depth; k++)
+            FN(add_columns)(sums, length, a + k * across, across, b + k * down, down, 1, parts);
+        for (i64 i = 0; i * LANES < length; i++)
+            FN(store)((T *)job->result + first + LEAST(i * LANES, length - LANES), sums[i]);
     }
 }
 

@@ -254,7 +254,9 @@ class Matrices(Case):
     def test_products_with_a_vector(self):
         shapes = [(n, m) for n in (*range(1, 19), 67, 129, 256) for m in (3, 17, 90)]
         ways = [*itertools.product((kiln.array, by_columns, with_gaps), (kiln.array, with_gaps))]
-        for dtype, shape in itertools.product(INEXACT, (*shapes, (257, 64), (301, 523), (65, 9000))):
+        for dtype, shape in itertools.product(
+            INEXACT, (*shapes, (257, 64), (301, 523), (65, 9000), (17, 4097))
+        ):
             for rows, depth in (shape, shape[::-1]):
                 a, x = whole_in_each_part(dtype, rows, depth), whole_in_each_part(dtype, depth)
                 self.multiplies(a, x, ways)

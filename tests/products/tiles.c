@@ -106,7 +106,8 @@ static void every_element_is_computed_once(void **state)
 {
     (void)state;
     static const int64_t sizes[][4] = {{1, 131, 197, 67}, {1, 600, 35, 515}, {1, 19, 600, 530},
-                                       {1, 7, 9, 70001},  {3, 130, 150, 61}, {1, 41, 40, 5003}};
+                                       {1, 7, 9, 70001},  {3, 130, 150, 61}, {1, 41, 40, 5003},
+                                       {1, 700, 1, 601}};
     for (int form = 0; form < 8; form++)
         for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
             kiln_gemm_job job = {
