@@ -115,6 +115,40 @@ static kiln_array *least_squares(const kiln_array *x)
     return rounded(kiln_add(kiln_add(small, large), kiln_sum(fit, KILN_ALL)), 2);
 }
 
+static kiln_array *whole_sum(const kiln_array *x)
+{
+    return kiln_sum(rounded(x, 1), KILN_ALL);
+}
+
+/* By the plugin's jobs, the first as a short cut. The medians of a ramp differ from it only in ways that
+ * cancel. */
+static kiln_array *image_filters(const kiln_array *x)
+{
+    kiln_array *image = kiln_cast(x, KILN_F64), *taps = kiln_ones(KILN_F64, KILN_SHAPE(2, 2));
+    kiln_array *pair = kiln_slice(taps, KILN_INDEX(0));
+    if (kiln_eval(image, taps) != KILN_OK)
+        return NULL;
+    kiln_array *lazy = kiln_convolve(image, taps, KILN_CONVOLVE_FULL);
+    if (kiln_eval(lazy) != KILN_OK)
+        return NULL;
+    kiln_array *twice = kiln_convolve_separable(lazy, KILN_ARRAYS(pair, pair), (kiln_convolve_options){0});
+    kiln_array *layer =
+        kiln_conv_layer(kiln_reshape(image, KILN_SHAPE(1, 1, ROWS, COLUMNS)),
+                        kiln_ones(KILN_F64, KILN_SHAPE(4, 1, 3, 3)), (kiln_layer_options){.padding = {2, 2}});
+    return kiln_add(kiln_add(whole_sum(twice), whole_sum(layer)),
+                    whole_sum(kiln_median_filter(image, KILN_SHAPE(3, 3), KILN_PAD_EDGE)));
+}
+
+/* Ramps are perfectly correlated: in shares, in pairs, and by a complex product. */
+static kiln_array *correlations(const kiln_array *x)
+{
+    kiln_array *four = kiln_corrcoef(kiln_reshape(x, KILN_SHAPE(4, -1))),
+               *two = kiln_corrcoef(kiln_reshape(x, KILN_SHAPE(2, -1)));
+    kiln_array *five =
+        kiln_real(kiln_corrcoef(kiln_cast(kiln_slice(x, KILN_INDEX(KILN_STEP(0, 5, 1))), KILN_C128)));
+    return kiln_add(kiln_add(whole_sum(four), whole_sum(two)), whole_sum(five));
+}
+
 typedef struct scenario {
     const char *name;
     kiln_array *(*compute)(const kiln_array *x);
@@ -137,6 +171,8 @@ static const scenario scenarios[] = {
     SCENARIO(matrix_product, 40 * TOTAL),
     SCENARIO(small_systems, 4),
     SCENARIO(least_squares, 3 + 7 + 2),
+    SCENARIO(image_filters, (16 + 36 + 1) * TOTAL),
+    SCENARIO(correlations, 16 + 4 + 25),
 };
 
 static struct {

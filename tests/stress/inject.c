@@ -41,6 +41,12 @@ __attribute__((no_sanitize_address)) bool inject_strikes(inject_kind kind)
 ALLOCATOR(malloc, (size_t bytes), (bytes))
 ALLOCATOR(calloc, (size_t count, size_t bytes), (count, bytes))
 ALLOCATOR(realloc, (void *old, size_t bytes), (old, bytes))
+ALLOCATOR(memalign, (size_t alignment, size_t bytes), (alignment, bytes))
+
+__attribute__((visibility("default"))) void *aligned_alloc(size_t alignment, size_t bytes)
+{
+    return memalign(alignment, bytes);
+}
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl*, readability-inconsistent-declaration-parameter-name) */
 
 #define SLOTS(SLOT)                                                                                          \
@@ -56,7 +62,10 @@ ALLOCATOR(realloc, (void *old, size_t bytes), (old, bytes))
     SLOT(interpret, (void *d, void *routine, const kiln_launch *launch), (d, routine, launch))               \
     SLOT(scan, (void *d, const struct kiln_scan_job *job), (d, job))                                         \
     SLOT(sort, (void *d, const struct kiln_sort_job *job), (d, job))                                         \
-    SLOT(scatter, (void *d, const struct kiln_scatter_job *job), (d, job))
+    SLOT(scatter, (void *d, const struct kiln_scatter_job *job), (d, job))                                   \
+    SLOT(covariance, (void *d, const struct kiln_covariance_job *job), (d, job))                             \
+    SLOT(filter, (void *d, const struct kiln_filter_job *job), (d, job))                                     \
+    SLOT(layer, (void *d, const struct kiln_layer_job *job), (d, job))
 
 static const kiln_plugin *real;
 static kiln_plugin unreliable;
