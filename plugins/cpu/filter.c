@@ -1,5 +1,5 @@
 /* Filters of images. A thread pads a patch at a time in a frame of its own, and takes that through every pass
- * while it is in the cache. */
+ * while it is in the cache. The inside of a wide patch is read where it lies. */
 #include "loops.h"
 
 #include <stdatomic.h>
@@ -13,6 +13,10 @@ enum {
     PATCH_BYTES = 8192,
     /* A smaller image is likely to be in a core's cache. */
     LEAST_FETCHED_BYTES = 1 << 19,
+    /* Rows that are a multiple of this apart compete for the same few sets of the first cache. */
+    COLLIDING_BYTES = 2048,
+    /* Sparing so many a copy repays padding the ends of the rows apart. */
+    LEAST_INSIDE_UNITS = 8,
     /* Padding and storing a vector cost as much as this many taps, and a median this many for each of its
        own. */
     MOVING_TAPS = 6,
@@ -42,35 +46,94 @@ static int64_t patch_start(const patches *p, int i, int64_t number)
                                  : kiln_cpu_share(count / p->unit[i], number, p->count[i]) * p->unit[i];
 }
 
-static void filter_patch(const patches *p, int64_t number, kiln_plane frame, kiln_plane between)
+/* Results of one image. */
+typedef struct box {
+    int64_t image, first[2], size[2];
+} box;
+
+static kiln_plane input_at(const patches *p, int64_t image, int64_t row, int64_t column)
+{
+    const kiln_filter_job *job = p->job;
+    return (kiln_plane){
+        element_at(p, job->input.first, image * job->image_stride + row * job->input.down + column),
+        job->input.down, 1};
+}
+
+/* `from` holds what the filter meets in the box. */
+static void filter_box(const patches *p, const box *b, kiln_plane from, kiln_plane between, kiln_plane ahead)
 {
     const kiln_filter_job *job = p->job;
     const kiln_filter_axis *axis = job->axis;
-    int64_t first[2], size[2], reach[2];
-    for (int i = 1; i >= 0; number /= p->count[i--]) {
-        first[i] = patch_start(p, i, number % p->count[i]);
-        size[i] = patch_start(p, i, number % p->count[i] + 1) - first[i];
-        reach[i] = size[i] + axis[i].taps - 1;
-    }
-    p->loops->pad(job, number, first, reach, frame);
-    void *corner = element_at(p, job->result, (number * axis[0].count + first[0]) * axis[1].count + first[1]);
-    kiln_filter_pass pass = {{corner, axis[1].count, 1}, frame, job->weights, size[0], size[1], axis[0].taps,
-                             .width = axis[1].taps};
-    /* The patch below is fetched meanwhile, or padding it would wait for memory. */
-    int64_t below = first[0] + reach[0] - axis[0].lead;
-    if (below < axis[0].length && axis[0].length * axis[1].length * p->loops->size >= LEAST_FETCHED_BYTES)
-        pass.ahead = (kiln_plane){
-            element_at(p, job->input.first,
-                       number * job->image_stride + kiln_larger(below, 0) * job->input.down + first[1]),
-            job->input.down, 1};
+    void *corner =
+        element_at(p, job->result, (b->image * axis[0].count + b->first[0]) * axis[1].count + b->first[1]);
+    kiln_filter_pass pass = {{corner, axis[1].count, 1},
+                             from,
+                             job->weights,
+                             b->size[0],
+                             b->size[1],
+                             axis[0].taps,
+                             axis[1].taps,
+                             ahead};
     if (job->across.first) {
-        p->loops->correlate(
-            &(kiln_filter_pass){between, frame, job->weights, size[0], reach[1], pass.height, .width = 1});
+        p->loops->correlate(&(kiln_filter_pass){between, from, job->weights, b->size[0],
+                                                b->size[1] + axis[1].taps - 1, pass.height, .width = 1});
         pass.from = between;
         pass.weights = job->across;
         pass.height = 1;
     }
     (job->weights.first ? p->loops->correlate : p->loops->median)(&pass);
+}
+
+static void filter_padded(const patches *p, const box *b, kiln_plane frame, kiln_plane between)
+{
+    const kiln_filter_axis *axis = p->job->axis;
+    const int64_t reach[] = {b->size[0] + axis[0].taps - 1, b->size[1] + axis[1].taps - 1};
+    p->loops->pad(p->job, b->image, b->first, reach, frame);
+    /* The patch below is fetched meanwhile, or padding it would wait for memory. */
+    int64_t below = b->first[0] + reach[0] - axis[0].lead;
+    bool fetches =
+        below < axis[0].length && axis[0].length * axis[1].length * p->loops->size >= LEAST_FETCHED_BYTES;
+    filter_box(p, b, frame, between, fetches ? input_at(p, b->image, below, b->first[1]) : (kiln_plane){0});
+}
+
+/* The columns of a patch that need no padding, in whole units; or none, where they are better copied too. */
+static box inside_of(const patches *p, box b)
+{
+    const kiln_filter_axis *down = &p->job->axis[0], *across = &p->job->axis[1];
+    int64_t unit = p->unit[1], end = b.first[1] + b.size[1], top = b.first[0] - down->lead;
+    int64_t last = across->length + across->lead - across->taps + 1;
+    b.first[1] += kiln_divide_up(kiln_larger(across->lead - b.first[1], 0), unit) * unit;
+    b.size[1] = end <= last ? end - b.first[1]
+                            : (kiln_lesser(last, end - p->loops->lanes) - b.first[1]) / unit * unit;
+    bool collides = (llabs(p->job->input.down) * p->loops->size + KILN_CPU_ALIGNMENT / 2) % COLLIDING_BYTES <
+                    KILN_CPU_ALIGNMENT;
+    if (top < 0 || top + b.size[0] + down->taps - 1 > down->length || collides || !p->job->weights.first ||
+        b.size[1] < LEAST_INSIDE_UNITS * unit)
+        b.size[1] = 0;
+    return b;
+}
+
+static void filter_patch(const patches *p, int64_t number, kiln_plane frame, kiln_plane between)
+{
+    box b;
+    for (int i = 1; i >= 0; number /= p->count[i--]) {
+        b.first[i] = patch_start(p, i, number % p->count[i]);
+        b.size[i] = patch_start(p, i, number % p->count[i] + 1) - b.first[i];
+    }
+    b.image = number;
+    box inside = inside_of(p, b);
+    if (inside.size[1] > 0) {
+        int64_t end = b.first[1] + b.size[1];
+        if ((b.size[1] = inside.first[1] - b.first[1]) > 0)
+            filter_padded(p, &b, frame, between);
+        const kiln_filter_axis *axis = p->job->axis;
+        filter_box(p, &inside, input_at(p, number, b.first[0] - axis[0].lead, inside.first[1] - axis[1].lead),
+                   between, (kiln_plane){0});
+        b.first[1] = inside.first[1] + inside.size[1];
+        b.size[1] = end - b.first[1];
+    }
+    if (b.size[1] > 0)
+        filter_padded(p, &b, frame, between);
 }
 
 static void filter_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)

@@ -1,6 +1,7 @@
 /* Convolution through the FFT. A long signal goes in overlapping blocks, and a convolution whose spectra
  * would outgrow its operands goes in portions. */
 #include "ops/numerics/convolution.h"
+#include "ops/numerics/filter_job.h"
 #include "ops/numerics/fourier.h"
 #include "ops/numerics/pieces.h"
 
@@ -11,6 +12,9 @@ enum {
      * set-up. */
     PRODUCTS_PER_BUTTERFLY = 12,
     PRODUCTS_PER_SET_UP = 1 << 19,
+    /* The same for the products of a plugin's filter. */
+    JOB_PRODUCTS_PER_BUTTERFLY = 15,
+    JOB_PRODUCTS_PER_SET_UP = 1 << 23,
     /* A long signal is transformed in blocks, which stay in the cache and fill vectors and threads. They
      * overlap by the filter, so each is several filters long. */
     PRODUCTS_PER_BLOCK_BUTTERFLY = 5,
@@ -272,9 +276,10 @@ bool kiln_convolution_favours_fft(const kiln_convolution *c)
     kiln_shape lengths = circular_lengths(c);
     double points = product_of(&lengths), batches = product_of(&c->batch);
     int64_t block = block_length(c);
-    double each =
-        block ? PRODUCTS_PER_BLOCK_BUTTERFLY * log2((double)block) : PRODUCTS_PER_BUTTERFLY * log2(points);
+    bool job = kiln_filter_suits_plugin(c->signal, &c->window, c->filter);
+    double each = block ? PRODUCTS_PER_BLOCK_BUTTERFLY * log2((double)block)
+                        : (job ? JOB_PRODUCTS_PER_BUTTERFLY : PRODUCTS_PER_BUTTERFLY) * log2(points);
     return batches * (double)kiln_window_count(&c->window) * (double)kiln_window_taps(&c->window) >
-               batches * points * each + PRODUCTS_PER_SET_UP &&
+               batches * points * each + (job ? JOB_PRODUCTS_PER_SET_UP : PRODUCTS_PER_SET_UP) &&
            kiln_fft_is_available(kiln_device_of(c->signal));
 }
