@@ -12,7 +12,10 @@ enum {
      */
     TILE_ROWS = 8,
     /* A vector of this length stays in the cache while the rows pass it. */
-    LONGEST_SUM = 4096
+    LONGEST_SUM = 4096,
+    /* With sums this short they also win at any number of rows, if `b` stays in the cache. */
+    LONGEST_SHALLOW_SUM = 64,
+    MOST_REREAD_BYTES = 1 << 17
 };
 
 const char *kiln_cpu_gemm_library(void *device KILN_CPU_UNUSED)
@@ -37,6 +40,29 @@ static char *element_of(const kiln_gemm_job *job, const kiln_matrices *matrices,
            (batch * matrices->batch_stride + row * step_of(matrices, true)) * job->element_bytes;
 }
 
+/* The loops pass over all their rows for each vector of columns, so they get as many as stay in the cache. */
+static void multiply_band(const kiln_gemm_job *job, int64_t batch, int64_t first, int64_t end)
+{
+    int64_t most = job->columns > KILN_LONGEST_SMALL_SIDE ? TILE_ROWS
+                   : job->columns > 1                     ? KILN_LONGEST_SMALL_SIDE / 2
+                                                          : end;
+    kiln_small_product part = {job->dtype,
+                               0,
+                               job->columns,
+                               job->depth,
+                               .b = element_of(job, &job->b, batch, 0),
+                               .a_down = step_of(&job->a, true),
+                               step_of(&job->a, false),
+                               step_of(&job->b, true),
+                               step_of(&job->b, false)};
+    for (; first < end; first += part.rows) {
+        part.rows = end - first < 2 * most ? end - first : most;
+        part.a = element_of(job, &job->a, batch, first);
+        part.result = element_of(job, &job->result, batch, first);
+        kiln_cpu_multiply_small(NULL, &part);
+    }
+}
+
 static void multiply_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
     const sharing *shared = context;
@@ -47,20 +73,8 @@ static void multiply_share(const void *context, int64_t group, int worker KILN_C
     int64_t end = band + 1 == shared->bands
                       ? job->rows
                       : (tiles * (band + 1) + shared->bands / 2) / shared->bands * TILE_ROWS;
-    kiln_small_product one = {job->dtype,
-                              end - first,
-                              job->columns,
-                              job->depth,
-                              .a_down = step_of(&job->a, true),
-                              step_of(&job->a, false),
-                              step_of(&job->b, true),
-                              step_of(&job->b, false)};
-    for (int64_t i = job->batches * run / runs; i < job->batches * (run + 1) / runs; i++) {
-        one.a = element_of(job, &job->a, i, first);
-        one.b = element_of(job, &job->b, i, 0);
-        one.result = element_of(job, &job->result, i, first);
-        kiln_cpu_multiply_small(NULL, &one);
-    }
+    for (int64_t i = job->batches * run / runs; i < job->batches * (run + 1) / runs; i++)
+        multiply_band(job, i, first, end);
 }
 
 static bool suits_loops(const kiln_gemm_job *job)
@@ -72,9 +86,12 @@ static bool suits_loops(const kiln_gemm_job *job)
     if (job->columns == 1)
         return !job->a.transposed && job->b.pitch == 1 && job->depth <= LONGEST_SUM &&
                job->rows >= 2 * TILE_ROWS;
-    /* They beat a library that packs its operands first. */
-    return !kiln_openblas_reads_in_place(job->dtype) &&
-           kiln_larger(job->rows, kiln_larger(job->columns, job->depth)) <= KILN_LONGEST_SMALL_SIDE;
+    /* They beat a library that packs its operands and zeroes the result first. */
+    if (kiln_openblas_reads_in_place(job->dtype))
+        return false;
+    return kiln_larger(job->rows, kiln_larger(job->columns, job->depth)) <= KILN_LONGEST_SMALL_SIDE ||
+           (job->depth <= LONGEST_SHALLOW_SUM && !job->a.transposed && !job->b.transposed &&
+            job->depth * job->columns * job->element_bytes <= MOST_REREAD_BYTES);
 }
 
 /* The transpose of a product with one row, whose result lies as one column does. */

@@ -133,7 +133,10 @@ def digest():
     results.append(call("convolve", draw("f4", 301, 299), draw("f4", 8, 9), 1))
     results += [call("cov", draw("f4", *shape), 1.0) for shape in ((9, 30000), (140, 3000))]
     a = draw("f4", 700, 700) + 700 * np.eye(700, dtype="f4")
-    results += [call("matmul", *pair) for pair in ((a, a[0]), (a[0], a), (a[:99, :300], a[0, :300]))]
+    results += [
+        call("matmul", *pair)
+        for pair in ((a, a[0]), (a[0], a), (a[:697, :9], a[:9]), (a[:99, :300], a[0, :300]))
+    ]
     results += [
         call("solve_triangular", a[:150, :150], a[:150, :150], 0, 0),
         call("matmul", *draw("c8", 2, 99, 23, 23)),
@@ -265,6 +268,13 @@ class Matrices(Case):
                 self.multiplies(a, x, ways)
                 self.multiplies(x, a.T, [way[::-1] for way in ways])
             self.multiplies(x, x, [(kiln.array, kiln.array), (with_gaps, kiln.array)])
+
+    def test_shallow_products_of_many_rows(self):
+        for dtype, (rows, depth, columns) in itertools.product(
+            INEXACT, ((1025, 33, 19), (257, 5, 1001), (9, 64, 129))
+        ):
+            a, b = whole_in_each_part(dtype, rows, depth), whole_in_each_part(dtype, depth, columns)
+            self.multiplies(a, b, itertools.product((kiln.array, by_columns), repeat=2))
 
     def test_batches(self):
         for dtype, (rows, depth, columns) in itertools.product(

@@ -41,6 +41,27 @@ static bool evaluate_part(const kiln_array *copy, const kiln_array *matrices, ki
     return status == KILN_OK;
 }
 
+/* An evaluation is slow to turn matrices that are smaller than its vectors. False for any others. */
+static bool turn_tiny_matrices(const kiln_array *copy, const kiln_array *matrices, kiln_layout layout,
+                               kiln_line_part part)
+{
+    enum { LONGEST_SIDE = 16 };
+    const kiln_node *node = matrices->node;
+    const kiln_device *device = node->device;
+    if (!device->plugin->copy_small || layout != KILN_BY_COLUMNS || !kiln_lies(matrices, KILN_BY_ROWS))
+        return false;
+    kiln_small_copy job = kiln_copy_job(node, layout, part);
+    if (kiln_larger(job.lines, job.length) > LONGEST_SIDE || kiln_lesser(job.lines, job.length) < 2)
+        return false;
+    job.to = kiln_host_elements(copy->node);
+    for (int64_t count = job.lines * job.length, left = node->count; left > 0; left -= count) {
+        device->plugin->copy_small(device->state, &job);
+        job.to = (char *)job.to + count * job.size;
+        job.from = (const char *)job.from + count * job.size;
+    }
+    return true;
+}
+
 static kiln_array *copy_part(const kiln_array *matrices, kiln_layout layout, kiln_line_part part)
 {
     const kiln_node *node = kiln_handle_peek("copy", matrices);
@@ -50,7 +71,9 @@ static kiln_array *copy_part(const kiln_array *matrices, kiln_layout layout, kil
         return kiln_handle_new(kiln_small_copy_of(node, layout, part));
     kiln_array *copy =
         kiln_blank_matrices(matrices, kiln_length(matrices, -2), kiln_length(matrices, -1), layout);
-    return copy && evaluate_part(copy, matrices, part) ? copy : NULL;
+    return copy && (turn_tiny_matrices(copy, matrices, layout, part) || evaluate_part(copy, matrices, part))
+               ? copy
+               : NULL;
 }
 
 kiln_array *kiln_copy_of(const kiln_array *matrices, kiln_layout layout)

@@ -80,20 +80,26 @@ static inline kiln_line_part kiln_part_of(kiln_triangle triangle)
     return triangle == KILN_UPPER ? KILN_UP_TO_DIAGONAL : KILN_FROM_DIAGONAL;
 }
 
-/* The lines of a triangle are columns. */
-KILN_INLINE kiln_node *kiln_small_copy_of(const kiln_node *node, kiln_layout layout, kiln_line_part part)
+/* The job for a stored node's first matrix, but for its target. The lines of a triangle are columns. */
+KILN_INLINE kiln_small_copy kiln_copy_job(const kiln_node *node, kiln_layout layout, kiln_line_part part)
 {
     const int64_t *size = node->shape.size + node->shape.rank,
                   *stride = node->storage.stride + node->shape.rank;
     int along = layout == KILN_BY_ROWS ? -1 : -2, across = -3 - along;
-    kiln_small_copy job = {NULL,
-                           kiln_host_elements(node),
-                           kiln_dtypes[node->dtype].size,
-                           size[across],
-                           size[along],
-                           stride[across],
-                           stride[along],
-                           part};
+    return (kiln_small_copy){NULL,
+                             kiln_host_elements(node),
+                             kiln_dtypes[node->dtype].size,
+                             size[across],
+                             size[along],
+                             stride[across],
+                             stride[along],
+                             part};
+}
+
+KILN_INLINE kiln_node *kiln_small_copy_of(const kiln_node *node, kiln_layout layout, kiln_line_part part)
+{
+    kiln_small_copy job = kiln_copy_job(node, layout, part);
+    const int64_t *size = node->shape.size + node->shape.rank;
     kiln_node *copy = kiln_blank_node(node, size[-2], size[-1], layout);
     if (KILN_UNLIKELY(!copy))
         return NULL;
