@@ -14,9 +14,10 @@ kiln_node *kiln_barrier_scan(kiln_node *values, kiln_node *heads, int axis, kiln
 
 typedef struct kiln_sort_request {
     bool descending;
-    bool ordered;   /* the positions are wanted */
-    int bits;       /* how many low bits hold an integer key; 0 for all */
-    int64_t wanted; /* how many at the start of each row must be right; 0 for all */
+    bool ordered;          /* the positions are wanted */
+    int bits;              /* how many low bits hold an integer key; 0 for all */
+    int64_t wanted;        /* how many at the start of each row must be right; 0 for all */
+    kiln_sort_focus focus; /* as in the job */
 } kiln_sort_request;
 
 /* Sorts along the last axis and returns the keys in order. If the request is `ordered`, `*order` receives

@@ -200,7 +200,8 @@ static kiln_node *run(kiln_node *keys, const kiln_sort_request *request, kiln_no
                              length,
                              request->wanted ? request->wanted : length,
                              keys->dtype,
-                             request->descending};
+                             request->descending,
+                             request->focus};
         status = device->plugin->sort(device->state, &job);
     } else {
         plan plan = make_plan(keys, request, length);

@@ -34,6 +34,10 @@ static inline uint64_t kiln_op_neutral(kiln_op op, kiln_dtype dtype)
  * bits. */
 enum { KILN_SCAN_FOLD_STEPS = 4096 };
 
+typedef struct kiln_sort_focus {
+    int64_t first, end;
+} kiln_sort_focus;
+
 /* A stable sort of each row, with NaN last. `dtype` is an integer or float type of 32 or 64 bits. */
 typedef struct kiln_sort_job {
     const void *keys;
@@ -43,6 +47,9 @@ typedef struct kiln_sort_job {
     int64_t wanted; /* only this many at the start of each row need be right */
     kiln_dtype dtype;
     bool descending;
+    /* A hint, for `sorted` and unless `end` is 0: only these places of a row need be right, and the last if
+     * that is NaN. */
+    kiln_sort_focus focus;
 } kiln_sort_job;
 
 /* Row i of the values goes into row index[i] of the target. A failure leaves the target unchanged. */

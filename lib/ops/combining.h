@@ -52,4 +52,8 @@ kiln_array *kiln_return_several(kiln_scope *scope, kiln_array *result, int count
 kiln_node *kiln_combine_rows(kiln_node *target, kiln_node *values, kiln_node *rows, int64_t inner,
                              kiln_combiner combiner);
 
+/* Sorts real numbers along the last axis, but only so far that the places from `first` up to `end` are right,
+ * and that a row with a NaN ends with one. */
+kiln_array *kiln_sort_places(const kiln_array *rows, int64_t first, int64_t end);
+
 #endif

@@ -47,19 +47,18 @@ static kiln_node *complex_order(kiln_node *keys, bool descending)
     return order;
 }
 
-/* The keys, which it borrows, in order along the axis; and their positions, unless `order` is NULL. Only the
- * first `wanted` need be right, if that is not 0. */
-static kiln_node *sorted_along(kiln_node *keys, int axis, kiln_direction direction, int64_t wanted,
-                               kiln_node **order)
+/* The keys, which it borrows, in order along the axis; and their positions, unless `order` is NULL. This
+ * fills in the request's `ordered` and `bits`. */
+static kiln_node *sorted_along(kiln_node *keys, int axis, kiln_sort_request request, kiln_node **order)
 {
     kiln_dtype dtype = keys->dtype, wide = kiln_dtype_widened(dtype);
     kiln_node *rows = swapped(kiln_node_retain(keys), axis), *positions = NULL;
     if (kiln_dtype_is(dtype, KILN_CLASS_COMPLEX)) {
-        positions = complex_order(rows, direction == KILN_DESCENDING);
+        positions = complex_order(rows, request.descending);
         rows = along_last(rows, kiln_node_retain(positions));
     } else {
-        kiln_sort_request request = {direction == KILN_DESCENDING, order != NULL,
-                                     wide == KILN_F32 ? 0 : 8 * kiln_dtypes[dtype].size, wanted};
+        request.ordered = order != NULL;
+        request.bits = wide == KILN_F32 ? 0 : 8 * kiln_dtypes[dtype].size;
         rows = kiln_convert(kiln_barrier_sort(kiln_convert(rows, wide), &request, &positions), dtype);
     }
     if (order)
@@ -67,6 +66,19 @@ static kiln_node *sorted_along(kiln_node *keys, int axis, kiln_direction directi
     else
         kiln_node_release(positions);
     return swapped(rows, axis);
+}
+
+static kiln_sort_request request_for(kiln_direction direction, int64_t wanted)
+{
+    return (kiln_sort_request){direction == KILN_DESCENDING, .wanted = wanted};
+}
+
+kiln_array *kiln_sort_places(const kiln_array *rows, int64_t first, int64_t end)
+{
+    kiln_node *keys = kiln_handle_peek("sort", rows);
+    return keys ? kiln_result(sorted_along(keys, keys->shape.rank - 1,
+                                           (kiln_sort_request){.focus = {first, end}}, NULL))
+                : NULL;
 }
 
 static kiln_node *peek_sortable(const char *operation, const kiln_array *array, int *axis,
@@ -81,14 +93,14 @@ static kiln_node *peek_sortable(const char *operation, const kiln_array *array, 
 kiln_array *kiln_sort(const kiln_array *array, int axis, kiln_direction direction)
 {
     kiln_node *keys = peek_sortable("sort", array, &axis, direction);
-    return keys ? kiln_result(sorted_along(keys, axis, direction, 0, NULL)) : NULL;
+    return keys ? kiln_result(sorted_along(keys, axis, request_for(direction, 0), NULL)) : NULL;
 }
 
 kiln_array *kiln_argsort(const kiln_array *array, int axis, kiln_direction direction)
 {
     kiln_node *keys = peek_sortable("argsort", array, &axis, direction), *order = NULL;
     if (keys)
-        kiln_node_release(sorted_along(keys, axis, direction, 0, &order));
+        kiln_node_release(sorted_along(keys, axis, request_for(direction, 0), &order));
     return kiln_result(order);
 }
 
@@ -102,7 +114,7 @@ kiln_array *kiln_sort_by_key(const kiln_array *keys, const kiln_array *values, i
     kiln_array *sorted = NULL, *result = NULL;
     if (scope) {
         bool along = node->shape.rank == 1;
-        sorted = kiln_result(sorted_along(node, along ? 0 : axis, direction, 0, &order));
+        sorted = kiln_result(sorted_along(node, along ? 0 : axis, request_for(direction, 0), &order));
         order = along ? kiln_padded_rank(order, axis, payload->shape.rank - 1 - axis) : order;
         result = kiln_result(kiln_node_gather(operation, kiln_node_retain(payload), order, axis, false));
     }
@@ -121,7 +133,7 @@ kiln_array *kiln_top_k(const kiln_array *array, int64_t k, int axis, kiln_direct
                   keys->shape.size[axis], k);
     } else if (scope) {
         /* Copies, since views would hold on to the whole sort. */
-        kiln_node *sorted = sorted_along(keys, axis, direction, k, positions ? &order : NULL);
+        kiln_node *sorted = sorted_along(keys, axis, request_for(direction, k), positions ? &order : NULL);
         result = kiln_result(kiln_eval_copy(kiln_narrowed(sorted, axis, 0, k)));
         found = kiln_result(kiln_eval_copy(kiln_narrowed(order, axis, 0, k)));
     }

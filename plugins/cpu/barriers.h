@@ -65,12 +65,33 @@ typedef struct kiln_combining_loops {
     kiln_scatter_loop *scatter;
 } kiln_combining_loops;
 
-/* Signed integers that are to be sorted, all between `low` and `high`. Only the first `wanted` need end up
- * right. */
+/* Signed integers that are to be sorted, all between `low` and `high`. Only those from `skipped` up to
+ * `wanted` need end up right. */
 typedef struct kiln_sort_range {
     void *ranks;
-    int64_t count, wanted, low, high;
+    int64_t count, skipped, wanted, low, high;
 } kiln_sort_range;
+
+static inline bool kiln_range_needs_sorting(const kiln_sort_range *range)
+{
+    return range->wanted > 0 && range->skipped < range->count && range->low < range->high;
+}
+
+/* Cuts a range of ranks of `size` bytes down to its `lower` ones, which are at most `pivot`, and returns the
+ * rest. */
+static inline kiln_sort_range kiln_range_split(kiln_sort_range *range, size_t size, int64_t lower,
+                                               int64_t pivot)
+{
+    kiln_sort_range higher = {(char *)range->ranks + (size_t)lower * size,
+                              range->count - lower,
+                              range->skipped - lower,
+                              range->wanted - lower,
+                              pivot + 1,
+                              range->high};
+    range->count = lower;
+    range->high = pivot;
+    return higher;
+}
 
 /* How keys become 64-bit numbers that also hold their position: ((rank - base) >> shift) << bits | position.
  */

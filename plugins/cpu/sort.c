@@ -59,10 +59,14 @@ static void run_step(batch *work, void (*step)(const batch *batch, int64_t first
         step(work, work->first, work->end);
 }
 
-static void sort_ranks(const batch *work, void *ranks, size_t size, int64_t count, int64_t wanted)
+static void sort_ranks(const batch *work, void *ranks, size_t size, int64_t count, kiln_sort_focus focus)
 {
     const kiln_sort_loops *loops = kiln_cpu.isa->loops->sort[size / 8];
-    kiln_sort_range range = {ranks, count, wanted, size == 4 ? INT32_MIN : INT64_MIN,
+    kiln_sort_range range = {ranks,
+                             count,
+                             focus.first,
+                             focus.end,
+                             size == 4 ? INT32_MIN : INT64_MIN,
                              size == 4 ? INT32_MAX : INT64_MAX};
     if (work->shared && count >= SHARED_ROW)
         kiln_cpu_sort_together(loops, size, range);
@@ -82,7 +86,8 @@ static void sort_encoded_row(const batch *work, int64_t first)
 {
     const kiln_sort_job *job = work->job;
     size_t size = kiln_dtypes[job->dtype].size;
-    sort_ranks(work, (char *)job->sorted + (size_t)first * size, size, job->length, job->wanted);
+    sort_ranks(work, (char *)job->sorted + (size_t)first * size, size, job->length,
+               job->focus.end ? job->focus : (kiln_sort_focus){0, job->wanted});
 }
 
 static void encode(const batch *work, int64_t first, int64_t end)
@@ -138,7 +143,7 @@ static int64_t position_mask(kiln_packing packing)
 static void sort_packed(const batch *work, int64_t first, int64_t end, int64_t wanted, kiln_packing packing)
 {
     int64_t *order = work->job->order, mask = position_mask(packing), last = first + wanted - 1;
-    sort_ranks(work, order + first, sizeof *order, end - first, wanted);
+    sort_ranks(work, order + first, sizeof *order, end - first, (kiln_sort_focus){0, wanted});
     if (packing.shift == 0)
         return;
     if (last + 1 < end) /* the keys that tie with the last wanted one may be anywhere in the rest */

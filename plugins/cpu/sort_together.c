@@ -121,10 +121,7 @@ static void split_range(const sorting *work, int64_t number, int64_t threads)
     if (range->count < SHORT_RANGE)
         return;
     int64_t pivot = work->loops->choose_pivot(range), lower = partition_together(work, range, pivot, threads);
-    *higher = (kiln_sort_range){rank_at(work, range, lower), range->count - lower, range->wanted - lower,
-                                pivot + 1, range->high};
-    range->count = lower;
-    range->high = pivot;
+    *higher = kiln_range_split(range, work->size, lower, pivot);
 }
 
 static void split_alone(const void *context, int64_t number, int worker KILN_CPU_UNUSED)
@@ -153,8 +150,7 @@ void kiln_cpu_sort_together(const kiln_sort_loops *loops, size_t size, kiln_sort
         int64_t made = 2 * work.count;
         work.count = 0;
         for (int64_t number = 0; number < made; number++)
-            if (ranges[number].count > 1 && ranges[number].wanted > 0 &&
-                ranges[number].low < ranges[number].high)
+            if (ranges[number].count > 1 && kiln_range_needs_sorting(&ranges[number]))
                 ranges[work.count++] = ranges[number];
     }
     kiln_cpu_run_groups(work.count, sort_alone, &work);

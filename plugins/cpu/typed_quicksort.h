@@ -250,7 +250,7 @@ __attribute__((noinline)) static int64_t SIZED(choose_pivot)(const kiln_sort_ran
  * of sampling, so no input takes more than WIDTH further levels. */
 static void SIZED(sort_levels)(kiln_sort_range range, int levels)
 {
-    while (range.wanted > 0 && range.low < range.high) {
+    while (kiln_range_needs_sorting(&range)) {
         if (range.count <= NETWORK_VECTORS * LANES) {
             SIZED(sort_short)(range.ranks, range.count);
             return;
@@ -259,9 +259,9 @@ static void SIZED(sort_levels)(kiln_sort_range range, int levels)
                             ? SIZED(choose_pivot)(&range)
                             : range.low + (int64_t)(((uint64_t)range.high - (uint64_t)range.low) / 2);
         int64_t lower = SIZED(partition)(range.ranks, range.count, pivot);
-        SIZED(sort_levels)((kiln_sort_range){range.ranks, lower, range.wanted, range.low, pivot}, levels);
-        range = (kiln_sort_range){(R *)range.ranks + lower, range.count - lower, range.wanted - lower,
-                                  pivot + 1, range.high};
+        kiln_sort_range higher = kiln_range_split(&range, sizeof(R), lower, pivot);
+        SIZED(sort_levels)(range, levels);
+        range = higher;
     }
 }
 

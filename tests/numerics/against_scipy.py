@@ -586,6 +586,16 @@ class Statistics(Case):
                     call("nanquantile", x, fraction, axes), np.nanquantile(wide(x), fraction, axes), result
                 )
 
+    def test_quantiles_of_rows_that_are_sorted_only_in_part(self):
+        shapes = ((257,), (3, 1000), (20001,), (2, 70001))
+        for shape, dtype, spoilt in itertools.product(shapes, ("f4", "f8", "i4", "f2"), (None, -0.0, np.nan)):
+            x, result = draw(dtype, *shape), "f8" if dtype == "i4" else dtype
+            if spoilt is not None and dtype != "i4":
+                x.flat[1:200:3] = spoilt
+            for fraction in (0.0, 0.5, 0.993, 1.0):
+                self.near(call("quantile", x, fraction, (-1,)), np.quantile(wide(x), fraction, -1), result, 2)
+            self.near(call("nanmedian", x, (-1,)), np.nanmedian(wide(x), -1), result, 2)
+
     def test_quantiles_of_many(self):
         many = draw("f4", 300001)
         spoilt = np.where(np.arange(many.size) == 77, np.nan, many).astype("f4")

@@ -2,6 +2,7 @@
  * vectors. The windows of a large one are sorted, a piece at a time; along one axis, neighbours share most of
  * that work. */
 #include "kernel/counting.h"
+#include "ops/combining.h"
 #include "ops/numerics/filter_job.h"
 #include "ops/numerics/network.h"
 #include "ops/numerics/pieces.h"
@@ -25,7 +26,7 @@ enum {
 /* Sorts each row, and takes its places from `first` up to `end`, or NaN if it has one. */
 static kiln_array *ranked(const kiln_array *rows, int64_t first, int64_t end)
 {
-    kiln_array *sorted = kiln_sort(rows, -1, KILN_ASCENDING),
+    kiln_array *sorted = kiln_sort_places(rows, first, end),
                *places = kiln_range_along(sorted, -1, first, end);
     if (!sorted || !kiln_dtype_is(kiln_dtype_of(sorted), KILN_CLASS_FLOAT))
         return places;

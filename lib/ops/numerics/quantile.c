@@ -1,4 +1,5 @@
 /* Medians and quantiles, read from rows that are in order at the places that matter. */
+#include "ops/combining.h"
 #include "ops/numerics/pieces.h"
 
 #include <math.h>
@@ -7,6 +8,8 @@
 enum {
     /* From this length on, one row is narrowed down by a sample before it is sorted. */
     LEAST_SAMPLED_LENGTH = 1 << 16,
+    /* Shorter rows are sorted whole in any case. */
+    LEAST_SELECTED_LENGTH = 256,
     /* A sort widens its keys to this size, so a long row of narrower numbers is searched by counting. */
     LEAST_KEY_BYTES = 4,
     LEAST_COUNTED_LENGTH = 1 << 17
@@ -181,28 +184,53 @@ typedef struct request {
     kiln_array *result; /* (rows, count) */
 } request;
 
+/* Sorts the rows as far as the quantiles need. They start at place `first` of the whole rows. */
+static kiln_array *put_in_order(const request *q, const kiln_array *values, int64_t first)
+{
+    double least = 1, most = 0, last = (double)(q->rows.length - 1);
+    for (size_t i = 0; i < q->count; i++) {
+        least = fmin(least, q->fractions[i]);
+        most = fmax(most, q->fractions[i]);
+    }
+    return kiln_sort_places(values, (int64_t)(least * last) - first, (int64_t)(most * last) + 2 - first);
+}
+
+/* Rows without NaN have their quantiles at known places, and on the host it costs little to look. */
+static kiln_status find_nan(const rows *r, bool *possible)
+{
+    if (!*possible || r->length < LEAST_SELECTED_LENGTH || !kiln_device_of(r->values)->info.host_memory)
+        return KILN_OK;
+    bool numbers = false;
+    kiln_status status = kiln_holds(kiln_equal(r->values, r->values), &numbers);
+    *possible = !numbers;
+    return status;
+}
+
 static kiln_status answer_rows(void *context, const kiln_box *box)
 {
     const request *q = context;
     rows r = q->rows;
     r.count = box->shape.size[0];
     r.values = kiln_range_along(r.values, 0, box->first[0], box->first[0] + r.count);
-    if (!r.values)
+    bool skips_nan = q->skips_nan;
+    if (!r.values || find_nan(&r, &skips_nan) != KILN_OK)
         return kiln_failure_code();
     int64_t first = 0;
     bool counted = r.count == 1 && r.length >= LEAST_COUNTED_LENGTH &&
                    kiln_dtype_size(kiln_dtype_of(r.values)) < LEAST_KEY_BYTES;
-    bool sampled = q->count == 1 && !q->skips_nan && r.count == 1 && r.length >= LEAST_SAMPLED_LENGTH;
-    kiln_array *ready =
-        counted ? (r.values = kiln_contiguous(r.values))
-                : kiln_sort(sampled ? narrowed(&r, q->fractions[0], &first) : r.values, 1, KILN_ASCENDING);
+    bool sampled = q->count == 1 && !skips_nan && r.count == 1 && r.length >= LEAST_SAMPLED_LENGTH;
+    kiln_array *ready = counted   ? (r.values = kiln_contiguous(r.values))
+                        : sampled ? narrowed(&r, q->fractions[0], &first)
+                                  : r.values;
+    if (!counted)
+        ready = skips_nan ? kiln_sort(ready, 1, KILN_ASCENDING) : put_in_order(q, ready, first);
     kiln_status status = ready ? KILN_OK : kiln_failure_code();
     for (size_t i = 0; i < q->count && status == KILN_OK; i++) {
         kiln_box place = {{box->first[0], (int64_t)i}, KILN_SHAPE(r.count, 1)};
         status = kiln_fill(kiln_box_of(q->result, &place),
-                           counted        ? quantile_by_counting(r, q->fractions[i], q->skips_nan)
-                           : q->skips_nan ? quantile_of_numbers(&r, ready, q->fractions[i])
-                                          : quantile_of_sorted(&r, ready, first, q->fractions[i]));
+                           counted     ? quantile_by_counting(r, q->fractions[i], skips_nan)
+                           : skips_nan ? quantile_of_numbers(&r, ready, q->fractions[i])
+                                       : quantile_of_sorted(&r, ready, first, q->fractions[i]));
     }
     return status;
 }
