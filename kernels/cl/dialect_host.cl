@@ -195,6 +195,12 @@ typedef long long native_longs __attribute__((vector_size(VECTOR_BYTES)));
 #define SHIFT_ALL(u, v) (WIDTH >= 32 ? (u) >> BITS(v) : SHIFT_PAIRS(u, (v)[0]) & (UT)(WIDTH == 8 ? 0xff >> (v)[0] : 0xffff))
 
 /* Narrower integers multiply two at a time, in lanes twice as wide. */
+#ifdef __x86_64__
+#define LOW_PRODUCT(a, b) ({ \
+    typedef u16 pairs __attribute__((vector_size(sizeof(U)))); \
+    const pairs x = (pairs)(a), y = (pairs)(b); \
+    WIDTH == 8 ? (U)((x * y & 0xff) | (x >> 8) * (y & 0xff00)) : (a) * (b); })
+#endif
 #define HIGH_PRODUCT(a, b) CAT(HIGH_PRODUCT_, WIDTH)(a, b)
 #define HIGH_IN_PAIRS(pair, product, a, b) ({ \
     typedef pair pairs __attribute__((vector_size(sizeof(U)))); \

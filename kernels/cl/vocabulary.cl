@@ -62,6 +62,9 @@
 #define HIGH_BY_HALVES(product, a, b) \
     (product(UPPER(a), UPPER(b)) + UPPER(CROSSING(product, a, b)) + UPPER(product(a, UPPER(b)) + LOWER(CROSSING(product, a, b))))
 #define LOWER_PRODUCT(a, b) (LOWER(a) * LOWER(b))
+#ifndef LOW_PRODUCT
+#define LOW_PRODUCT(a, b) ((a) * (b))
+#endif
 #ifndef HIGH_PRODUCT
 #define HIGH_PRODUCT(a, b) HIGH_BY_HALVES(LOWER_PRODUCT, a, b)
 #endif
