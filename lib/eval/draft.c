@@ -93,6 +93,15 @@ static int scaled_value(kiln_draft *draft, const kiln_place *place, int64_t scal
     return kiln_draft_apply(draft, KILN_OP_MULTIPLY, value, factor, 0);
 }
 
+kiln_range kiln_draft_range(const kiln_draft *draft, int64_t start, const int64_t *step, unsigned fixed)
+{
+    kiln_range range = {start, start};
+    for (int a = 0; a < draft->axes; a++)
+        if (!(fixed >> a & 1))
+            *(step[a] < 0 ? &range.low : &range.high) += step[a] * (draft->extent[a] - 1);
+    return range;
+}
+
 void kiln_place_add(kiln_draft *draft, kiln_place *sum, const kiln_place *place, int64_t scale)
 {
     /* A larger scale is a stride, and so depends on a length. */

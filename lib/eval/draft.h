@@ -62,6 +62,13 @@ int kiln_draft_position(kiln_draft *draft, const kiln_place *place, kiln_dtype t
 /* A cast between any two real element types, with Kiln's defined results. */
 int kiln_draft_cast(kiln_draft *draft, int value, kiln_dtype from, kiln_dtype to);
 
+typedef struct kiln_range {
+    int64_t low, high;
+} kiln_range;
+
+/* The least and the greatest of `start` plus a step along each axis, with the axes in `fixed` at 0. */
+kiln_range kiln_draft_range(const kiln_draft *draft, int64_t start, const int64_t *step, unsigned fixed);
+
 /* Adds `scale` times `place` to `sum`. */
 void kiln_place_add(kiln_draft *draft, kiln_place *sum, const kiln_place *place, int64_t scale);
 

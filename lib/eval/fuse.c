@@ -23,8 +23,9 @@ enum {
     ALWAYS_UNROLLED = 4,
     MOST_UNROLLED = 32,
     FEWEST_UNROLLED_RESULTS = 64,
-    STEPS_PER_PIECE = 64, /* that there must be room for, to write out the pieces of a join */
-    SIBLING_WINDOW = 8    /* how many of the latest groups a vertex tries to join */
+    FEWEST_CUT_RESULTS = 1 << 14, /* fewer do better to share a kernel with their siblings */
+    STEPS_PER_PIECE = 64,         /* that there must be room for, to write out the pieces of a join */
+    SIBLING_WINDOW = 8            /* how many of the latest groups a vertex tries to join */
 };
 
 /* Computing a small part twice loses little. Storing for it would go on down a chain, value after value. */
@@ -336,35 +337,51 @@ static void answer(kiln_fusion *fusion, const kiln_request *request, int step)
         draft->steps[request->alias].in[0] = step;
 }
 
-/* The short dimension along which a vertex joins pieces, or -1. A kernel does best to make all the pieces at
- * each point: none is then computed in vain, they share their work, and a row is written whole. */
-static int joined_dimension(const kiln_fusion *fusion, int vertex)
+/* A dimension that is cut into pieces of one length. */
+typedef struct cut {
+    int dimension;
+    int64_t pieces;
+} cut;
+
+static const cut UNCUT = {0, 1};
+
+static bool can_write_out(const kiln_fusion *fusion, int64_t pieces, int most)
+{
+    return pieces > 1 && pieces <= most && pieces < fusion->most_operations &&
+           fusion->most_steps >= STEPS_PER_PIECE * pieces;
+}
+
+/* Where a vertex joins a few pieces: along a short dimension, or along any if they are alike. A kernel does
+ * best to make all the pieces at each point: none is then computed in vain, they share their work, and a row
+ * is written whole. */
+static cut cut_of(const kiln_fusion *fusion, int vertex)
 {
     const kiln_node *node = kiln_fusion_node(fusion, vertex);
     const kiln_facts *facts = &fusion->facts[vertex];
     for (int d = node->shape.rank - 1; d >= 0; d--) {
         int64_t length = node->shape.size[d];
-        if (facts->joined >> d & 1 && length > 1 &&
-            length <= (d == node->shape.rank - 1 ? KILN_SHORT_JOIN : ALWAYS_UNROLLED) &&
-            node->count / length >= FEWEST_UNROLLED_RESULTS && length < fusion->most_operations &&
-            fusion->most_steps >= STEPS_PER_PIECE * length)
-            return d;
+        if (facts->joined >> d & 1 &&
+            can_write_out(fusion, length, d == node->shape.rank - 1 ? KILN_SHORT_JOIN : ALWAYS_UNROLLED) &&
+            node->count / length >= FEWEST_UNROLLED_RESULTS)
+            return (cut){d, length};
+        if (facts->joined == 1U << d && facts->piece > 0 && length % facts->piece == 0 &&
+            can_write_out(fusion, length / facts->piece, ALWAYS_UNROLLED) &&
+            node->count >= FEWEST_CUT_RESULTS)
+            return (cut){d, length / facts->piece};
     }
-    return -1;
+    return UNCUT;
 }
 
 /* Fills the buffer of `target` with `source`, in a group of its own. */
-static void store_apart(kiln_fusion *fusion, int target, int source, const kiln_shape *shape, int joined)
+static void store_apart(kiln_fusion *fusion, int target, int source, const kiln_shape *shape, cut at)
 {
     kiln_shape rest = *shape;
-    int64_t pieces = joined < 0 ? 1 : shape->size[joined];
-    if (joined >= 0)
-        rest.size[joined] = 1;
+    int64_t length = rest.size[at.dimension] /= at.pieces;
     kiln_request own;
     fusion->failed |= !open_group(fusion, &rest, &own);
-    for (int64_t piece = 0; piece < pieces && !fusion->failed; piece++) {
-        if (joined >= 0)
-            own.element.at[joined].literal = piece;
+    kiln_place *place = &own.element.at[at.dimension];
+    for (int64_t piece = 0; piece < at.pieces && !fusion->failed; piece++) {
+        *(length == 1 ? &place->literal : &place->constant) = piece * length;
         for (own.part = 0; own.part <= is_complex(fusion, source); own.part++)
             kiln_lower_store(fusion, target, shape, &own,
                              source == target ? compute(fusion, source, &own)
@@ -376,12 +393,12 @@ static void store_apart(kiln_fusion *fusion, int target, int source, const kiln_
  * has the same bytes. */
 static void store(kiln_fusion *fusion, int vertex)
 {
-    int source = kiln_beneath_reshapes(fusion, vertex), joined = joined_dimension(fusion, source),
-        value[2] = {0};
+    int source = kiln_beneath_reshapes(fusion, vertex), value[2] = {0};
+    cut joined = cut_of(fusion, source);
     const kiln_shape *shape = &kiln_fusion_node(fusion, source)->shape;
     kiln_request own;
     fusion->facts[vertex].stored = true;
-    bool shares = source == vertex && joined < 0 && find_group(fusion, vertex, &own);
+    bool shares = source == vertex && joined.pieces == 1 && find_group(fusion, vertex, &own);
     if (!shares)
         store_apart(fusion, vertex, source, shape, joined);
     for (own.part = 0; shares && own.part <= is_complex(fusion, vertex); own.part++) {
@@ -400,7 +417,7 @@ static void write_into_target(kiln_fusion *fusion, int vertex)
     const int *in = fusion->facts[vertex].in;
     const kiln_shape *shape = &kiln_fusion_node(fusion, vertex)->shape;
     bool alike = kiln_shape_equal(shape, &kiln_fusion_node(fusion, in[1])->shape);
-    store_apart(fusion, in[0], in[1], shape, alike ? joined_dimension(fusion, in[1]) : -1);
+    store_apart(fusion, in[0], in[1], shape, alike ? cut_of(fusion, in[1]) : UNCUT);
 }
 
 /* The two halves of a compaction, which sweep a one-dimensional input in blocks. */

@@ -33,11 +33,13 @@ typedef struct kiln_group {
 } kiln_group;
 
 typedef struct kiln_facts {
-    int in[3];        /* inputs, after merging equal vertices */
-    unsigned cost;    /* of computing one element from stored data */
-    int size;         /* vertices in its expression, counting shared ones each time */
-    int reduction;    /* the reduction whose results it only post-processes, or -1 */
-    unsigned joined;  /* the dimensions along which it chooses between pieces */
+    int in[3];       /* inputs, after merging equal vertices */
+    unsigned cost;   /* of computing one element from stored data */
+    int size;        /* vertices in its expression, counting shared ones each time */
+    int reduction;   /* the reduction whose results it only post-processes, or -1 */
+    unsigned joined; /* the dimensions along which it chooses between pieces */
+    int64_t
+        piece; /* the length that all those pieces have; 0 if it has none, and -1 if it cannot be cut so */
     kiln_order order; /* in memory, were it stored */
     bool flat;        /* can be read by row-major position, given as a place in its last long dimension */
     bool stored;      /* decided by the sweep */

@@ -150,13 +150,15 @@ static kiln_place computed(int value)
     return (kiln_place){.value = value, .scale = 1};
 }
 
-/* Whether a place is the same at all of the group's points. */
-static bool is_fixed(const kiln_place *place)
+typedef enum lying { ASTRIDE, WITHIN, WITHOUT } lying;
+
+/* How a place lies, over all of the group's points, to the `length` positions from `first`. */
+static lying how_it_lies(const kiln_draft *draft, const kiln_place *place, int64_t first, int64_t length)
 {
-    for (int a = 0; a < KILN_MAX_AXES; a++)
-        if (place->step[a] != 0)
-            return false;
-    return place->scale == 0;
+    kiln_range r = kiln_draft_range(draft, place->constant + place->literal - first, place->step, 0);
+    if (place->scale)
+        return ASTRIDE;
+    return r.low >= 0 && r.high < length ? WITHIN : r.high < 0 || r.low >= length ? WITHOUT : ASTRIDE;
 }
 
 /* Brings a position back onto dimension `d` of a view's source. */
@@ -169,8 +171,7 @@ static kiln_place apply_edge(const task *t, int d, const kiln_place *place)
     const kiln_view *view = &t->node->view;
     kiln_edge edge = view->edge[d];
     int64_t length = input_shape(t, 0)->size[d], low, high;
-    int64_t fixed = place->constant + place->literal;
-    if (is_fixed(place) && fixed >= 0 && fixed < length)
+    if (how_it_lies(t->draft, place, 0, length) == WITHIN)
         return *place;
     kiln_place wrapped;
     if (edge == KILN_EDGE_WRAP && kiln_place_wrap(t->draft, place, length, &wrapped))
@@ -292,9 +293,9 @@ static int lower_choice(const task *t)
     while (d > 0 && range->shape.size[d] == 1)
         d--;
     const kiln_place *place = &t->request->element.at[t->node->shape.rank - range->shape.rank + d];
-    int64_t at = place->constant + place->literal - range->inside.first;
-    if (is_fixed(place))
-        return ask_broadcast(t, at >= 0 && at < range->inside.length ? 1 : 2, 0);
+    lying lies = how_it_lies(t->draft, place, range->inside.first, range->inside.length);
+    if (lies != ASTRIDE)
+        return ask_broadcast(t, lies == WITHIN ? 1 : 2, 0);
     kiln_request askers[] = {*t->request, *t->request};
     if (place->scale == 0 && kiln_worth_boxes(t->fusion->walk, t->draft)) {
         float within = (float)range->inside.length / (float)range->count;

@@ -17,18 +17,10 @@ enum {
     MOST_CUTS = 64
 };
 
-typedef struct range {
-    int64_t low, high;
-} range;
-
 /* The values of a POSITION, with the axes in `fixed` at 0. */
-static range range_of(const kiln_draft *draft, const kiln_draft_step *position, unsigned fixed)
+static kiln_range range_of(const kiln_draft *draft, const kiln_draft_step *position, unsigned fixed)
 {
-    range r = {position->offset + (int64_t)position->literal, position->offset + (int64_t)position->literal};
-    for (int a = 0; a < draft->axes; a++)
-        if (!(fixed >> a & 1))
-            *(position->stride[a] < 0 ? &r.low : &r.high) += position->stride[a] * (draft->extent[a] - 1);
-    return r;
+    return kiln_draft_range(draft, position->offset + (int64_t)position->literal, position->stride, fixed);
 }
 
 static const kiln_draft_step *input(const kiln_draft *draft, const kiln_draft_step *step, int i)
@@ -69,7 +61,7 @@ static int simpler_edge(kiln_draft *draft, const kiln_draft_step *step)
 {
     const kiln_draft_step *position = input(draft, step, 0);
     int64_t length = input(draft, step, 1)->offset;
-    range r = range_of(draft, position, 0);
+    kiln_range r = range_of(draft, position, 0);
     if (r.low >= 0 && r.high < length)
         return step->in[0];
     if (r.high >= 0 && r.low < length)
@@ -90,7 +82,7 @@ static int simpler_positions(kiln_draft *draft, const kiln_draft_step *step)
     add_position(&first, second, step->op == KILN_OP_ADD ? 1 : -1);
     if (step->op == KILN_OP_ADD)
         return kiln_draft_add(draft, first);
-    range difference = range_of(draft, &first, 0);
+    kiln_range difference = range_of(draft, &first, 0);
     if (difference.low > 0 || difference.high < 0 || difference.low == difference.high)
         return kiln_draft_constant(draft, KILN_BOOL, difference.low == 0);
     return -1;
@@ -173,7 +165,7 @@ static int find_cuts(const kiln_draft *draft, int axis, int64_t *cuts)
         int64_t stride = is_edge(draft, step) ? input(draft, step, 0)->stride[axis] : 0;
         if (stride == 0)
             continue;
-        range r = range_of(draft, input(draft, step, 0), 1U << axis);
+        kiln_range r = range_of(draft, input(draft, step, 0), 1U << axis);
         int64_t length = input(draft, step, 1)->offset;
         const int64_t gaps[] = {-r.low, -r.high, length - r.low, length - r.high};
         for (int i = 0; i < 4; i++)

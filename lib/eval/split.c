@@ -62,16 +62,15 @@ static bool divide(attempt *at, int64_t size, kiln_place *rest)
 {
     int64_t start = at->flat.constant + at->flat.literal;
     *rest = (kiln_place){.constant = (start % size + size) % size};
-    int64_t low = rest->constant, high = low;
     for (int a = 0; a < at->space.axes; a++) {
         int64_t step = at->flat.step[a];
         rest->step[a] = step % size ? step : 0;
         at->flat.step[a] = step % size ? 0 : step / size;
-        *(step < 0 ? &low : &high) += rest->step[a] * (at->space.extent[a] - 1);
     }
     at->flat.constant = (start - rest->constant) / size;
     at->flat.literal = 0;
-    return low >= 0 && high < size;
+    kiln_range range = kiln_draft_range(&at->space, rest->constant, rest->step, 0);
+    return range.low >= 0 && range.high < size;
 }
 
 static bool try_to_spread(const kiln_fusion *fusion, int vertex, const kiln_request *request, attempt *at,

@@ -105,6 +105,14 @@ static unsigned joined_through(const kiln_vertex *vertex, const kiln_node *input
     return kept;
 }
 
+/* A row that is reduced and broadcast back must stay whole, to be swept where it is used. */
+static int64_t common_piece(int64_t piece, const kiln_facts *from, bool broadcast)
+{
+    if ((broadcast && from->reduction >= 0) || (piece && from->piece && piece != from->piece))
+        return -1;
+    return piece ? piece : from->piece;
+}
+
 static void add_input(const kiln_fusion *fusion, int v, int input)
 {
     const kiln_vertex *vertex = &fusion->walk->vertices[v];
@@ -122,6 +130,8 @@ static void add_input(const kiln_fusion *fusion, int v, int input)
     facts->cost = facts->cost < MOST_COST ? facts->cost : MOST_COST;
     facts->size = facts->size + from->size < MOST_COST ? facts->size + from->size : MOST_COST;
     facts->joined |= joined_through(vertex, kiln_fusion_node(fusion, input), from->joined);
+    if (kiln_vertex_is_elementwise(vertex))
+        facts->piece = common_piece(facts->piece, from, broadcast);
     facts->flat &= constant || (from->flat && !broadcast);
     if (facts->reduction < 0 && count == vertex->node->count && vertex->kind != KILN_NODE_GATHER)
         facts->reduction = from->reduction;
@@ -135,6 +145,10 @@ static void survey_vertex(kiln_fusion *fusion, int v)
     facts->size = 1;
     for (int d = 0; vertex->kind == KILN_NODE_INSIDE && d < vertex->node->shape.rank; d++)
         facts->joined |= (unsigned)(vertex->node->shape.size[d] > 1) << d;
+    if (vertex->kind == KILN_NODE_INSIDE) {
+        int64_t length = vertex->node->inside.length;
+        facts->piece = length > 0 && vertex->node->inside.first % length == 0 ? length : -1;
+    }
     facts->order = kiln_choose_order(fusion, v);
     facts->reduction = vertex->kind == KILN_NODE_REDUCE ? v : -1;
     facts->flat = vertex->kind == KILN_NODE_STORED

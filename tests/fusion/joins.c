@@ -64,6 +64,36 @@ static void short_rows_of_unlike_pieces(void)
          KILN_SHAPE(2 * (int64_t)LENGTH, 4), values);
 }
 
+/* Each row moves on by one piece, whose sign changes, and is added to itself. With two pieces that is the
+ * turn of rotary embeddings. */
+static void want_turned_rows(kiln_dtype dtype, int count, int64_t piece)
+{
+    int64_t row = count * piece, rows = 20000 / row + 1;
+    kiln_array *x = kiln_cast(counting(KILN_I32, KILN_SHAPE(rows, row)), dtype);
+    assert_int_equal(kiln_eval(x), KILN_OK);
+    const kiln_array *pieces[MOST_PIECES] = {
+        kiln_negative(kiln_slice(x, KILN_INDEX(KILN_WHOLE, KILN_FROM(-piece))))};
+    for (int k = 1; k < count; k++)
+        pieces[k] = kiln_slice(x, KILN_INDEX(KILN_WHOLE, KILN_RANGE((k - 1) * piece, k * piece)));
+    test_number *values = harness_allocate((size_t)(rows * row), sizeof *values);
+    for (int64_t i = 0; i < rows * row; i++)
+        values[i] = i % row < piece ? piece - row : 2 * i - piece;
+    kiln_counters before = kiln_get_counters();
+    kiln_array *turned = kiln_add(x, kiln_concatenate((size_t)count, pieces, 1));
+    assert_int_equal(kiln_eval(turned), KILN_OK);
+    assert_int_equal(kiln_get_counters().launches - before.launches, 1);
+    WANT(harness_format("%d of %d %s", count, (int)piece, kiln_dtype_name(dtype)), turned, dtype,
+         KILN_SHAPE(rows, row), values);
+}
+
+static void like_pieces_are_one_kernel(void)
+{
+    want_turned_rows(KILN_F32, 2, 32);
+    want_turned_rows(KILN_I64, 3, 7);
+    want_turned_rows(KILN_C64, 2, 5);
+    want_turned_rows(KILN_I32, 4, 5003);
+}
+
 static void a_cpu_computes_long_pieces_in_place(void)
 {
     enum { PIECE = 20011, PIECES = 3 };
@@ -103,4 +133,5 @@ static void pieces_with_long_graphs(void)
 }
 
 TEST_PROGRAM(TEST(a_short_stack_is_one_kernel), TEST(short_rows_of_unlike_pieces),
-             TEST(a_cpu_computes_long_pieces_in_place), TEST(pieces_with_long_graphs))
+             TEST(like_pieces_are_one_kernel), TEST(a_cpu_computes_long_pieces_in_place),
+             TEST(pieces_with_long_graphs))
