@@ -360,11 +360,12 @@ static cut cut_of(const kiln_fusion *fusion, int vertex)
     const kiln_facts *facts = &fusion->facts[vertex];
     for (int d = node->shape.rank - 1; d >= 0; d--) {
         int64_t length = node->shape.size[d];
-        if (facts->joined >> d & 1 &&
-            can_write_out(fusion, length, d == node->shape.rank - 1 ? KILN_SHORT_JOIN : ALWAYS_UNROLLED) &&
+        if (!(facts->joined >> d & 1))
+            continue;
+        if (can_write_out(fusion, length, d == node->shape.rank - 1 ? KILN_SHORT_JOIN : ALWAYS_UNROLLED) &&
             node->count / length >= FEWEST_UNROLLED_RESULTS)
             return (cut){d, length};
-        if (facts->joined == 1U << d && facts->piece > 0 && length % facts->piece == 0 &&
+        if (__builtin_popcount(facts->joined) == 1 && facts->piece > 0 && length % facts->piece == 0 &&
             can_write_out(fusion, length / facts->piece, ALWAYS_UNROLLED) &&
             node->count >= FEWEST_CUT_RESULTS)
             return (cut){d, length / facts->piece};
