@@ -351,10 +351,11 @@ af_err af_release_array(af_array array)
     kiln_af_handle *handle = array;
     if (!is_handle(handle))
         return refuse_release(array);
-    kiln_array *value = atomic_load_explicit(&handle->own.value, memory_order_relaxed);
     if (!LIKELY(!handle->complicated && claims_of(&handle->own) == ONE_HANDLE + 2 * ONE_HOLD &&
                 kiln_af_spare.room > 0))
         return release(array);
+    /* Only now, since another handle's thread may have made the value before it let go. */
+    kiln_array *value = atomic_load_explicit(&handle->own.value, memory_order_relaxed);
     handle->mark = 0;
     give_spare(handle);
     if (value)
