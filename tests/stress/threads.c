@@ -180,6 +180,39 @@ static void other_threads_release_a_loop_s_values(void)
     race(nothing, loop_for_a_collector);
 }
 
+/* Releases the lazy value of a thread that has ended, while it lists its own where that one did. */
+static void *carry_on(void *inherited)
+{
+    kiln_array *value = inherited;
+    for (int i = 0; i < 30; i++) {
+        kiln_array *next = kiln_add(value, 1);
+        kiln_release(value);
+        value = next;
+    }
+    return value;
+}
+
+static void lazy_values_outlive_their_threads(void)
+{
+    enum { GENERATIONS = 8 };
+    uint64_t used = kiln_device_memory(kiln_get_device()).used_buffers;
+    void *values[THREADS];
+    pthread_t threads[THREADS];
+    for (int t = 0; t < THREADS; t++)
+        values[t] = kiln_claim(stored_ramp());
+    for (int generation = 0; generation < GENERATIONS; generation++) {
+        for (int t = 0; t < THREADS; t++)
+            assert_int_equal(pthread_create(&threads[t], NULL, carry_on, values[t]), 0);
+        for (int t = 0; t < THREADS; t++)
+            pthread_join(threads[t], &values[(t + 1) % THREADS]);
+    }
+    for (int t = 0; t < THREADS; t++) {
+        assert_int_equal(total_of(values[t]), TOTAL + 30L * GENERATIONS * LENGTH);
+        kiln_release(values[t]);
+    }
+    assert_int_equal(kiln_device_memory(kiln_get_device()).used_buffers, used);
+}
+
 static void fail_in_own_way(int thread)
 {
     char words[32];
@@ -254,5 +287,5 @@ static void a_second_thread_comes_while_the_first_is_counting(void)
 TEST_PROGRAM(TEST(a_second_thread_comes_while_the_first_is_counting), TEST(threads_evaluate_one_chain),
              TEST(only_the_last_thread_reuses_a_buffer),
              TEST(a_shared_write_is_made_once_and_seen_by_no_other), TEST(loops_cut_a_graph_that_they_share),
-             TEST(other_threads_release_a_loop_s_values), TEST(each_thread_has_its_own_error),
-             TEST(r13_short_lived_threads_leave_nothing))
+             TEST(other_threads_release_a_loop_s_values), TEST(lazy_values_outlive_their_threads),
+             TEST(each_thread_has_its_own_error), TEST(r13_short_lived_threads_leave_nothing))
