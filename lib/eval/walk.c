@@ -289,7 +289,6 @@ void kiln_walk_redirect(kiln_walk *walk, kiln_node *target)
 
 kiln_status kiln_walk_resolve_views(kiln_walk *walk)
 {
-
     for (kiln_vertex *vertex = walk->vertices; walk->has_views && vertex < walk->vertices + walk->count;
          vertex++) {
         kiln_node *view = vertex->node;

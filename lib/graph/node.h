@@ -148,6 +148,19 @@ static inline bool kiln_node_is_stored(const kiln_node *node)
     return atomic_load_explicit(&node->stored, memory_order_acquire);
 }
 
+/* Whether every element is `bits`. Once stored, a constant is a buffer like any other, which a write or
+ * the caller of kiln_unshare may change. */
+static inline bool kiln_node_is_constant(const kiln_node *node)
+{
+    return node->kind == KILN_NODE_SCALAR && !kiln_node_is_stored(node);
+}
+
+/* The same with no axes, as a number among the operands becomes. */
+static inline bool kiln_node_is_number(const kiln_node *node)
+{
+    return kiln_node_is_constant(node) && node->shape.rank == 0;
+}
+
 static inline bool kiln_node_has_shape_of(const kiln_node *node, const kiln_node *other)
 {
     bool same = node->count == other->count && node->shape.rank == other->shape.rank &&

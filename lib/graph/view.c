@@ -1,12 +1,6 @@
 /* Constructors of the nodes that only rearrange: views, reshapes and gathers. */
 #include "graph/life.h"
 
-/* Once stored, a constant is a buffer like any other, which a write may be about to change. */
-static bool is_constant(const kiln_node *node)
-{
-    return node->kind == KILN_NODE_SCALAR && !kiln_node_is_stored(node);
-}
-
 /* The same value under another shape, when the node is a constant. Consumes the node. */
 static kiln_node *reshaped_scalar(kiln_node *node, const kiln_shape *shape)
 {
@@ -74,7 +68,7 @@ kiln_node *kiln_node_view(kiln_node *node, const kiln_shape *shape, const kiln_v
 {
     if (!node)
         return NULL;
-    if (is_constant(node))
+    if (kiln_node_is_constant(node))
         return reshaped_scalar(node, shape);
     uint8_t edge[KILN_MAX_RANK] = {0};
     if (!reach_edges(view, shape, &node->shape, edge) && kiln_node_is_stored(node) &&
@@ -117,7 +111,7 @@ kiln_node *kiln_node_reshape(kiln_node *node, const kiln_shape *shape)
 {
     if (!node || kiln_shape_equal(&node->shape, shape))
         return node;
-    if (is_constant(node))
+    if (kiln_node_is_constant(node))
         return reshaped_scalar(node, shape);
     int64_t stride[KILN_MAX_RANK] = {0};
     if (node->count == 0 || !kiln_node_is_stored(node) || !reshape_strides(node, shape, stride))

@@ -14,7 +14,7 @@ KILN_DEFINE_BINARY(div, .op = KILN_OP_DIVIDE, .typing = KILN_TYPING_QUOTIENT,
 /* Whether an integer divisor is one known number of 2 or more, so that a multiplication can stand for it. */
 static bool is_plain(const kiln_node *divisor)
 {
-    return divisor->kind == KILN_NODE_SCALAR && divisor->shape.rank == 0 && divisor->bits >= 2 &&
+    return kiln_node_is_number(divisor) && divisor->bits >= 2 &&
            divisor->bits <= kiln_dtypes[divisor->dtype].highest;
 }
 
@@ -84,15 +84,15 @@ KILN_DEFINE_BINARY(fmod, .typing = KILN_TYPING_NUMERIC, .op = KILN_OP_FMOD, .int
 static bool is_plain_number(const kiln_node *x)
 {
     uint64_t magnitude_bits = x && x->dtype == KILN_F32 ? INT32_MAX : INT64_MAX;
-    return x && x->kind == KILN_NODE_SCALAR && x->shape.rank == 0 &&
-           (x->bits & magnitude_bits) <= kiln_float_bits(x->dtype, INFINITY);
+    return x && kiln_node_is_number(x) && (x->bits & magnitude_bits) <= kiln_float_bits(x->dtype, INFINITY);
 }
 
-/* The better of two, or the other if one is NaN. A number, as in fmax(x, 0), needs no test. */
+/* The better of two, or the other if one is NaN. A number, as in fmax(x, 0), needs no test. Of equals
+ * the second wins, so only shapes choose that one: evaluating a number must not change the sign of a zero. */
 static kiln_node *better_number(kiln_formula *f, kiln_op op, kiln_op untested, kiln_node *a, kiln_node *b)
 {
-    return is_plain_number(b) ? binary(f, untested, a, b)
-                              : binary(f, is_plain_number(a) ? untested : op, b, a);
+    kiln_node *second = b && b->shape.rank == 0 ? b : a;
+    return binary(f, is_plain_number(second) ? untested : op, second == b ? a : b, second);
 }
 
 static kiln_node *float_fmax(kiln_formula *f, kiln_node *const *in)

@@ -128,8 +128,7 @@ KILN_DEFINE_UNARY(bitwise_invert, .refused = KILN_CLASS_FLOAT, .op = KILN_OP_INV
 /* Whether a count is one known number, within the width of its type. */
 static bool is_plain(const kiln_node *count)
 {
-    return count->kind == KILN_NODE_SCALAR && count->shape.rank == 0 &&
-           count->bits < UINT64_C(8) * kiln_dtypes[count->dtype].size;
+    return kiln_node_is_number(count) && count->bits < UINT64_C(8) * kiln_dtypes[count->dtype].size;
 }
 
 /* Few processors have a count for each lane of under 32 bits. */

@@ -2,6 +2,7 @@
 #include "../harness/harness.h"
 
 #include <dlpack/dlpack.h>
+#include <math.h>
 #include <string.h>
 
 static void count_call(void *calls)
@@ -106,6 +107,37 @@ static void an_array_is_written_to_the_memory_that_it_reads(void)
     assert_non_null(strstr(kiln_error(), "f32"));
 }
 
+/* A scalar that began as the constant 3, and whose memory now holds `value`. */
+static kiln_array *rewritten_scalar(kiln_dtype dtype, double value)
+{
+    kiln_array *scalar = kiln_full(3, dtype, KILN_SCALAR);
+    kiln_memory memory;
+    assert_int_equal(kiln_unshare(&scalar), KILN_OK);
+    assert_int_equal(kiln_get_memory(scalar, &memory), KILN_OK);
+    assert_int_equal(kiln_to_memory(kiln_full(value, dtype, KILN_SCALAR), memory), KILN_OK);
+    return scalar;
+}
+
+/* These functions have shorter ways for an operand that is a known number. */
+static void an_unshared_constant_is_what_was_written_to_it(void)
+{
+    kiln_shape shape = KILN_SHAPE(2);
+    kiln_array *x = ARRAY(KILN_I16, shape, 103, -103), *five = rewritten_scalar(KILN_I16, 5);
+    WANT_VALUES(kiln_shift_left(x, five), KILN_I16, shape, 3296, -3296);
+    WANT_VALUES(kiln_shift_right(kiln_cast(x, KILN_I32), rewritten_scalar(KILN_I32, 33)), KILN_I32, shape, 0,
+                -1);
+    WANT_VALUES(kiln_floor_divide(x, five), KILN_I16, shape, 20, -21);
+    WANT_VALUES(kiln_trunc_divide(x, five), KILN_I16, shape, 20, -20);
+    WANT_VALUES(kiln_remainder(x, five), KILN_I16, shape, 3, 2);
+    WANT_VALUES(kiln_fmax(x, rewritten_scalar(KILN_F32, NAN)), KILN_F32, shape, 103, -103);
+    WANT_VALUES(kiln_fmin(rewritten_scalar(KILN_F32, NAN), x), KILN_F32, shape, 103, -103);
+    kiln_array *below = kiln_full(-0.0, KILN_F32, shape);
+    WANT_VALUES(kiln_equal(kiln_div(1, kiln_fmax(below, rewritten_scalar(KILN_F32, 0))),
+                           kiln_div(1, kiln_fmax(below, 0))),
+                KILN_BOOL, shape, 1, 1);
+    WANT_VALUES(kiln_broadcast_to(five, shape), KILN_I16, shape, 5, 5);
+}
+
 static void the_native_handles_are_there(void)
 {
     kiln_native native;
@@ -187,7 +219,8 @@ TEST_PROGRAM(TEST(wrapped_host_memory_is_released_once_after_its_last_reader),
              TEST(nothing_reads_borrowed_memory_after_the_loan),
              TEST(a_loan_that_nothing_depends_on_ends_without_a_copy),
              TEST(device_memory_is_wrapped_with_any_strides),
-             TEST(an_array_is_written_to_the_memory_that_it_reads), TEST(the_native_handles_are_there),
+             TEST(an_array_is_written_to_the_memory_that_it_reads),
+             TEST(an_unshared_constant_is_what_was_written_to_it), TEST(the_native_handles_are_there),
              TEST(a_tensor_describes_a_view_and_outlives_its_array), TEST(every_type_goes_out_and_back),
              TEST(a_tensor_that_is_refused_is_still_deleted),
              TEST(arrays_move_between_devices_only_when_asked))
