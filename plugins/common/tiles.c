@@ -240,7 +240,9 @@ static void choose_tiles(tiling *tiles)
 {
     const kiln_gemm_job *job = tiles->job;
     int64_t wanted = kiln_divide_up(tiles->groups, job->batches), down = 1, across = 1;
-    for (int64_t tall = 1; tall <= wanted && (tall == 1 || job->rows / tall >= LEAST_TILE_SIDE); tall++) {
+    bool copies = work_of(job) > KILN_OPENBLAS_UNPACKED_WORK || !kiln_openblas_reads_in_place(job->dtype);
+    int64_t fewest_rows = copies ? LEAST_TILE_SIDE : 2 * TILE_MULTIPLE;
+    for (int64_t tall = 1; tall <= wanted && (tall == 1 || job->rows / tall >= fewest_rows); tall++) {
         int64_t wide = kiln_lesser(wanted / tall, job->columns / LEAST_TILE_SIDE);
         wide = wide > 0 ? wide : 1;
         bool squarer = outline(job, tall, wide) < outline(job, down, across);
@@ -374,9 +376,11 @@ bool kiln_multiply_tiles(const kiln_gemm_job *job, int64_t group_work, kiln_grou
         kiln_openblas_run(run, tiles.down, multiply_band_of_group, &tiles);
         return true;
     }
-    if (strips >= 2 * tiles.groups && is_symmetric(job))
+    if (strips >= 2 * tiles.groups && is_symmetric(job)) {
         kiln_openblas_run(run, strips, multiply_strip, &tiles);
-    else
-        kiln_openblas_run(run, tiles.groups, multiply_group, &tiles);
+        return !failed;
+    }
+    tiles.groups = kiln_lesser(tiles.groups, job->batches * tiles.down * tiles.across);
+    kiln_openblas_run(run, tiles.groups, multiply_group, &tiles);
     return !failed;
 }

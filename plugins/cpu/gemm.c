@@ -2,6 +2,7 @@
 #include "common/tiles.h"
 #include "cpu.h"
 #include "kernel/counting.h"
+#include "matrices.h"
 
 enum {
     /* Multiplications in f32 that take about five microseconds, which pays for a thread's wake-up. */
@@ -40,26 +41,31 @@ static char *element_of(const kiln_gemm_job *job, const kiln_matrices *matrices,
            (batch * matrices->batch_stride + row * step_of(matrices, true)) * job->element_bytes;
 }
 
+static kiln_small_product product_of(const kiln_gemm_job *job, int64_t batch)
+{
+    return (kiln_small_product){job->dtype,
+                                job->rows,
+                                job->columns,
+                                job->depth,
+                                .b = element_of(job, &job->b, batch, 0),
+                                .a_down = step_of(&job->a, true),
+                                step_of(&job->a, false),
+                                step_of(&job->b, true),
+                                step_of(&job->b, false)};
+}
+
 /* The loops pass over all their rows for each vector of columns, so they get as many as stay in the cache. */
 static void multiply_band(const kiln_gemm_job *job, int64_t batch, int64_t first, int64_t end)
 {
     int64_t most = job->columns > KILN_LONGEST_SMALL_SIDE ? TILE_ROWS
                    : job->columns > 1                     ? KILN_LONGEST_SMALL_SIDE / 2
                                                           : end;
-    kiln_small_product part = {job->dtype,
-                               0,
-                               job->columns,
-                               job->depth,
-                               .b = element_of(job, &job->b, batch, 0),
-                               .a_down = step_of(&job->a, true),
-                               step_of(&job->a, false),
-                               step_of(&job->b, true),
-                               step_of(&job->b, false)};
+    kiln_small_product part = product_of(job, batch);
     for (; first < end; first += part.rows) {
         part.rows = end - first < 2 * most ? end - first : most;
         part.a = element_of(job, &job->a, batch, first);
         part.result = element_of(job, &job->result, batch, first);
-        kiln_cpu_multiply_small(NULL, &part);
+        kiln_cpu_multiply_in_loops(&part);
     }
 }
 
@@ -81,8 +87,9 @@ static bool suits_loops(const kiln_gemm_job *job)
 {
     if (job->result.pitch != job->columns)
         return false;
+    kiln_small_product first = product_of(job, 0);
     if (kiln_is_small_product(job->dtype, job->rows, job->columns, job->depth))
-        return true;
+        return !kiln_cpu_library_is_faster(&first);
     if (job->columns == 1)
         return !job->a.transposed && job->b.pitch == 1 && job->depth <= LONGEST_SUM &&
                job->rows >= 2 * TILE_ROWS;

@@ -1,12 +1,18 @@
 /* Chooses among the loops for small matrices. */
 #include "matrices.h"
 
+#include "common/openblas.h"
 #include "cpu.h"
 #include "kernel/counting.h"
 
+#include <limits.h>
 #include <string.h>
 
-enum { NARROWEST_BYTES = 16 };
+enum {
+    NARROWEST_BYTES = 16,
+    /* Multiplications below which the loops are through before the library has chosen its kernel. */
+    LEAST_LIBRARY_WORK = 16384
+};
 
 /* The widest that `bytes` fill, or else the narrowest. */
 static const kiln_matrix_loops *loops_for(bool twice, int64_t bytes KILN_CPU_UNUSED)
@@ -38,12 +44,44 @@ static __attribute__((noinline)) void multiply_transposes(const kiln_small_produ
                                    job->b_across, job->b_down, job->a_across, 1});
 }
 
-void kiln_cpu_multiply_small(void *device KILN_CPU_UNUSED, const kiln_small_product *job)
+void kiln_cpu_multiply_in_loops(const kiln_small_product *job)
 {
     if (job->rows == 1)
         multiply_transposes(job);
     else
         multiply(job);
+}
+
+/* Its kernels that read in place have wider tiles than the loops, and are as fast at any width. */
+bool kiln_cpu_library_is_faster(const kiln_small_product *job)
+{
+    return job->rows * job->columns * job->depth >= LEAST_LIBRARY_WORK && job->rows > 1 && job->columns > 1 &&
+           job->dtype <= KILN_F64 && job->a_across == 1 && job->b_across == 1 && job->a_down >= job->depth &&
+           job->b_down >= job->columns && (job->a_down | job->b_down) <= INT_MAX &&
+           kiln_cpu.isa->vector_bytes == 64 && kiln_openblas_load(kiln_cpu.host) &&
+           kiln_openblas_reads_in_place(job->dtype);
+}
+
+static __attribute__((noinline)) void multiply_in_library(const kiln_small_product *job)
+{
+    kiln_openblas_multiply(&(kiln_gemm_job){job->dtype,
+                                            job->dtype == KILN_F32 ? 4 : 8,
+                                            job->rows,
+                                            job->columns,
+                                            job->depth,
+                                            1,
+                                            {(void *)job->a, 0, job->a_down, 0, false},
+                                            {(void *)job->b, 0, job->b_down, 0, false},
+                                            {job->result, 0, job->columns, 0, false}},
+                           false);
+}
+
+void kiln_cpu_multiply_small(void *device KILN_CPU_UNUSED, const kiln_small_product *job)
+{
+    if (kiln_cpu_library_is_faster(job))
+        multiply_in_library(job);
+    else
+        kiln_cpu_multiply_in_loops(job);
 }
 
 void kiln_cpu_substitute(const kiln_substitution *job)
@@ -54,15 +92,14 @@ void kiln_cpu_substitute(const kiln_substitution *job)
 static inline __attribute__((always_inline)) void copy_elements(kiln_small_copy job, int64_t size)
 {
     char *to = job.to;
-    for (int64_t line = 0; line < job.lines; line++)
-        for (int64_t i = 0; i < job.length; i++, to += size) {
-            bool kept =
-                job.part == KILN_WHOLE_LINES || (job.part == KILN_FROM_DIAGONAL ? i >= line : i <= line);
-            memcpy(to,
-                   kept ? (const char *)job.from + (line * job.apart + i * job.step) * size
-                        : kiln_blas_zero(),
-                   (size_t)size);
-        }
+    if (job.part != KILN_WHOLE_LINES)
+        memset(to, 0, (size_t)(job.lines * job.length * size));
+    for (int64_t line = 0; line < job.lines; line++, to += job.length * size) {
+        const char *from = (const char *)job.from + line * job.apart * size;
+        int64_t end = job.part == KILN_UP_TO_DIAGONAL ? kiln_lesser(line + 1, job.length) : job.length;
+        for (int64_t i = job.part == KILN_FROM_DIAGONAL ? line : 0; i < end; i++)
+            memcpy(to + i * size, from + i * job.step * size, (size_t)size);
+    }
 }
 
 static __attribute__((noinline)) void copy_one_by_one(const kiln_small_copy *job)

@@ -35,6 +35,10 @@ typedef struct kiln_matrix_loops {
 extern const kiln_matrix_loops *const kiln_matrix_loops_16[], *const kiln_matrix_loops_32[],
                                                                   *const kiln_matrix_loops_64[];
 
+/* The `multiply_small` slot leaves some products to OpenBLAS, and gives the rest to the loops. */
+bool kiln_cpu_library_is_faster(const kiln_small_product *job);
+void kiln_cpu_multiply_in_loops(const kiln_small_product *job);
+
 void kiln_cpu_substitute(const kiln_substitution *job);
 
 #endif

@@ -190,10 +190,9 @@ static void FN(substitute)(const kiln_substitution *job)
         const T *a = job->a, *row = a + first * (job->down + job->across);
         T sums[SMALL_SUMS] = {0}, found[SMALL_SUMS], *x = (T *)job->x + first;
         if (known > 0)
-            kiln_cpu_multiply_small(NULL, &(kiln_small_product){job->dtype, count, 1, known,
-                                                                a + top * job->down + left * job->across,
-                                                                (T *)job->x + left, sums, job->down,
-                                                                job->across, 1, 1});
+            kiln_cpu_multiply_in_loops(
+                &(kiln_small_product){job->dtype, count, 1, known, a + top * job->down + left * job->across,
+                                      (T *)job->x + left, sums, job->down, job->across, 1, 1});
         UNROLLED for (i32 i = 0; i < SMALL_SUMS; i++) if (i < count)
         {
             T rest = x[i * way] - sums[first - top + i * way];
