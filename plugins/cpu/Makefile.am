@@ -8,6 +8,7 @@ plugins_kiln_cpu_la_SOURCES = \
 	plugins/cpu/decode.c \
 	plugins/cpu/execute.c plugins/cpu/execute.h \
 	plugins/cpu/factor.c plugins/cpu/lapack.h plugins/cpu/stages.c \
+	plugins/cpu/tiny.c plugins/cpu/tiny.h plugins/cpu/typed_tiny.h plugins/cpu/vector_tree.c plugins/cpu/vector_tree.h \
 	plugins/cpu/fft.c plugins/cpu/pocketfft.h \
 	plugins/cpu/gemm.c \
 	plugins/cpu/interpret.c \

@@ -2,7 +2,7 @@
  * large ones are left to the library's own. */
 #include "kernel/counting.h"
 #include "lapack.h"
-#include "matrices.h"
+#include "tiny.h"
 
 #include <float.h>
 #include <limits.h>
@@ -17,10 +17,21 @@ enum {
        for QR and the iterations, which spend half their time in products with vectors. */
     LEAST_FACTORED_SIDE = 192,
     LEAST_REFLECTED_SIDE = 256,
+    /* Those products must also have vectors this long, if real and if complex. */
+    LEAST_REFLECTED_LENGTH = 700,
+    LEAST_COMPLEX_REFLECTED_LENGTH = 450,
     /* Solves of this square's work stay on them if the factors were, since they are still spinning. */
     LEAST_SOLVED_SIDE = 128,
     /* Up to QR, the library keeps matrices with fewer elements than this on the calling thread by itself. */
     FEWEST_THREADED_ELEMENTS = 512,
+    FEWEST_THREADED_LU_ELEMENTS = 10000,
+    /* The plain loops are faster than its routines up to these sides, if real and if complex; and for right
+     * sides of this many elements. */
+    LONGEST_TINY_LU = 24,
+    LONGEST_TINY_COMPLEX_LU = 20,
+    LONGEST_TINY_CHOLESKY = 20,
+    LONGEST_TINY_COMPLEX_CHOLESKY = 12,
+    MOST_TINY_UNKNOWNS = 25,
     /* Each call takes a buffer under a lock, at which threads with smaller matrices than this mostly wait. */
     LEAST_SHARED_SIDE = 8,
     /* Up to this side potf2 is faster than potrf. */
@@ -130,6 +141,21 @@ static void call_least_squares(const kiln_factor_job *job, int64_t batch, worksp
                 w->integers, info);
 }
 
+static bool solves(const kiln_factor_job *job)
+{
+    return job->routine == KILN_GETRS || job->routine == KILN_TRSM;
+}
+
+static inline bool is_tiny(const kiln_factor_job *job)
+{
+    if (job->routine == KILN_GETRF)
+        return kiln_larger(job->rows, job->columns) <=
+               (is_complex(job) ? LONGEST_TINY_COMPLEX_LU : LONGEST_TINY_LU);
+    if (job->routine == KILN_POTRF)
+        return job->rows <= (is_complex(job) ? LONGEST_TINY_COMPLEX_CHOLESKY : LONGEST_TINY_CHOLESKY);
+    return solves(job) && job->rows * job->width <= MOST_TINY_UNKNOWNS;
+}
+
 /* Some right sides of one matrix. */
 typedef struct sides {
     const void *a;
@@ -160,11 +186,18 @@ static void substitute(const kiln_factor_job *job, const sides *s, bool upper, b
 {
     bool by_rows = job->a_by_rows != job->adjoint;
     int n = job->rows;
+    kiln_substitution one = {
+        job->dtype, s->a, s->b, n, by_rows ? n : 1, by_rows ? 1 : n, upper != job->adjoint, unit};
     if (job->width == 1 && !is_complex(job) && n <= (by_rows ? LONGEST_OWN_ROWS : LONGEST_OWN_COLUMNS))
-        kiln_cpu_substitute(&(kiln_substitution){job->dtype, s->a, s->b, n, by_rows ? n : 1, by_rows ? 1 : n,
-                                                 upper != job->adjoint, unit});
-    else
+        kiln_cpu_substitute(&one);
+    else if (!is_tiny(job))
         substitute_in_library(job, s, upper, unit);
+    else
+        for (int column = 0; column < s->count; column++) {
+            one.x = s->b + (size_t)(job->b_by_rows ? column : column * n) * element_bytes(job);
+            kiln_tiny[kiln_blas_type(job->dtype)]->substitute(&one, job->adjoint,
+                                                              job->b_by_rows ? job->width : 1);
+        }
 }
 
 /* The library's call costs more than exchanging a few elements. */
@@ -182,13 +215,11 @@ static void exchange(const kiln_factor_job *job, const sides *s, size_t row, siz
     }
 }
 
-static bool solves(const kiln_factor_job *job)
+static inline bool is_unthreaded(const kiln_factor_job *job)
 {
-    return job->routine == KILN_GETRS || job->routine == KILN_TRSM;
-}
-
-static bool is_unthreaded(const kiln_factor_job *job)
-{
+    if (is_tiny(job) ||
+        (job->routine == KILN_GETRF && job->rows * job->columns < FEWEST_THREADED_LU_ELEMENTS))
+        return true;
     int64_t others = solves(job) && !(job->width == 1 && is_complex(job)) ? job->width : job->columns;
     return job->routine <= KILN_ORGQR && job->rows * others < FEWEST_THREADED_ELEMENTS;
 }
@@ -241,14 +272,19 @@ static inline void call_direct(const kiln_factor_job *job, int64_t batch)
     const kiln_lapack *lapack = lapack_for(job->dtype);
     void *a = kiln_factor_part(&job->a, batch);
     const int *m = &job->rows;
-    if (job->routine == KILN_POTRF)
-        (*m <= LONGEST_UNBLOCKED ? lapack->potf2 : lapack->potrf)(
-            job->upper ? "U" : "L", m, a, m, kiln_factor_part(&job->info, batch), LETTER);
-    else if (job->routine == KILN_GETRF)
-        lapack->getrf(m, &job->columns, a, m, kiln_factor_part(&job->values, batch),
-                      kiln_factor_part(&job->info, batch));
-    else if (solves(job))
+    const kiln_tiny_loops *tiny = kiln_tiny[kiln_blas_type(job->dtype)];
+    int *info = kiln_factor_part(&job->info, batch);
+    if (solves(job))
         solve(job, batch, 0, job->width);
+    else if (is_tiny(job))
+        *info = job->routine == KILN_POTRF
+                    ? tiny->cholesky(a, *m, job->upper)
+                    : tiny->lu(a, *m, job->columns, kiln_factor_part(&job->values, batch));
+    else if (job->routine == KILN_POTRF)
+        (*m <= LONGEST_UNBLOCKED ? lapack->potf2 : lapack->potrf)(job->upper ? "U" : "L", m, a, m, info,
+                                                                  LETTER);
+    else if (job->routine == KILN_GETRF)
+        lapack->getrf(m, &job->columns, a, m, kiln_factor_part(&job->values, batch), info);
     else
         reflect_unblocked(job, batch);
 }
@@ -358,11 +394,13 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
            work = elements * (job->width ? job->width : job->columns);
     int side = solves(job) ? LEAST_SOLVED_SIDE : LEAST_FACTORED_SIDE;
     bool large = job->routine >= KILN_GEQRF
-                     ? elements >= LEAST_REFLECTED_SIDE * LEAST_REFLECTED_SIDE
+                     ? elements >= LEAST_REFLECTED_SIDE * LEAST_REFLECTED_SIDE &&
+                           kiln_larger(job->rows, job->columns) >=
+                               (is_complex(job) ? LEAST_COMPLEX_REFLECTED_LENGTH : LEAST_REFLECTED_LENGTH)
                      : work >= side * side * side &&
                            (!solves(job) || (job->rows >= LEAST_FACTORED_SIDE && job->width > 1));
     shared->on_library_threads = large && job->batches < kiln_cpu.threads && kiln_cpu_may_spread();
-    if (!shared->on_library_threads && job->rows >= LEAST_SHARED_SIDE &&
+    if (!shared->on_library_threads && (job->rows >= LEAST_SHARED_SIDE || is_tiny(job)) &&
         work * (double)job->batches >= (double)LEAST_GROUP_WORK * kiln_cpu.threads)
         shared->groups = job->batches < kiln_cpu.threads ? job->batches : kiln_cpu.threads;
     if (solves(job) && !large && job->batches < kiln_openblas_cores()) {

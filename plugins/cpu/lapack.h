@@ -12,10 +12,12 @@
     X(getrf, "getrf", "getrf") X(potrf, "potrf", "potrf") X(geqrf, "geqrf", "geqrf") X(orgqr, "orgqr", "ungqr") \
     X(gesdd, "gesdd", "gesdd") X(syevd, "syevd", "heevd") X(gelsd, "gelsd", "gelsd") X(gelsy, "gelsy", "gelsy") \
     X(sytrd, "sytrd", "hetrd") X(stedc, "stedc", NULL)    X(ormtr, "ormtr", "unmtr") X(gebrd, "gebrd", "gebrd") \
-    X(lasda, "lasda", NULL)    X(lalsa, "lalsa", "lalsa") X(ormbr, "ormbr", "unmbr") X(trttp, "trttp", "trttp") \
+    X(lasda, "lasda", NULL)    X(lasdt, "lasdt", NULL)    X(ormbr, "ormbr", "unmbr") X(trttp, "trttp", "trttp") \
     X(tpttr, "tpttr", "tpttr") X(lacp2, NULL, "lacp2")    X(lascl, "lascl", "lascl") X(laset, "laset", "laset") \
     X(trsm, "trsm", "trsm")    X(trsv, "trsv", "trsv")    X(swap, "swap", "swap")    \
-    X(potf2, "potf2", "potf2") X(geqr2, "geqr2", "geqr2") X(org2r, "org2r", "ung2r") X(getrs, "getrs", "getrs")
+    X(potf2, "potf2", "potf2") X(geqr2, "geqr2", "geqr2") X(org2r, "org2r", "ung2r") X(getrs, "getrs", "getrs") \
+    X(gemm, "gemm", "gemm")    X(rot, "rot", NULL)        X(ormqr, "ormqr", "unmqr") X(lacpy, "lacpy", "lacpy") \
+    X(omatcopy, "omatcopy", "omatcopy")
 /* clang-format on */
 
 /* Fortran takes every argument by address, and then the length of each letter. */
@@ -38,6 +40,11 @@ static inline const kiln_lapack *lapack_for(kiln_dtype dtype)
 static inline bool is_single(const kiln_factor_job *job)
 {
     return job->dtype == KILN_F32 || job->dtype == KILN_C64;
+}
+
+static inline const kiln_lapack *real_lapack_for(const kiln_factor_job *job)
+{
+    return lapack_for(is_single(job) ? KILN_F32 : KILN_F64);
 }
 
 static inline bool is_complex(const kiln_factor_job *job)

@@ -1,7 +1,8 @@
-/* Eigenvectors and least squares by the stages of LAPACK's drivers. Called one by one they need half the work
- * space, and the last, which treats each column by itself, can be shared among Kiln's threads. */
+/* Eigenvectors, singular vectors and least squares by the stages of LAPACK's drivers. Called one by one they
+ * need half the work space or less, and the last, which treats each column by itself, can be shared among
+ * Kiln's threads. */
 #include "kernel/counting.h"
-#include "lapack.h"
+#include "vector_tree.h"
 
 #include <float.h>
 #include <math.h>
@@ -12,22 +13,22 @@ enum {
      * also take the blocked forms of ormtr and ormbr, which only read the reflectors, so threads may share
      * them. */
     FEWEST_COLUMNS = 128,
-    /* Below this side the library's threads cost the first stages of a real eigenproblem more than they
-     * bring.
-     */
-    LEAST_DIVIDED_SIDE = 600,
     /* The width of LAPACK's blocks of reflectors, and the elements of their triangle. */
     BLOCK = 32,
     BLOCK_TRIANGLE = 65 * 64,
-    /* The side of the smallest problems in its divide and conquer. */
-    LEAF = 25
+    /* From this side on gesdd could pass the limit on scratch memory. */
+    LEAST_STAGED_SVD = 96,
+    /* Where one side is this many times the other, it is better to start with a QR factorisation. */
+    SHORTENED_MULTIPLE = 2,
+    /* And from this many on, gesdd's work space is less than the matrix. */
+    ROOMY_MULTIPLE = 6
 };
 
 /* One matrix of a job, and the work space that has been handed out for it. */
 typedef struct task {
     const kiln_factor_job *job;
     const kiln_lapack *lapack, *real_lapack;
-    char *a, *b, *values;
+    char *a, *b, *c, *values;
     int *info;
     size_t size, part; /* of an element, and of a real number */
     char *memory;      /* NULL while it is only measured */
@@ -132,70 +133,80 @@ static void find_eigenvectors(task *t)
         return;
     int n = t->job->rows;
     double scale = moderate(t, t->a, n, n);
-    kiln_lapack_run(t->on_library_threads && (is_complex(t->job) || n >= LEAST_DIVIDED_SIDE),
-                    solve_tridiagonal, &e);
+    kiln_lapack_run(t->on_library_threads, solve_tridiagonal, &e);
     kiln_openblas_run(kiln_cpu_run_groups, e.groups, reflect_vectors, &e);
     rescale(t, t->real_lapack, t->values, n, 1, n, 1, scale);
 }
 
-/* The stages of gelsd. The right sides go through the last ones a block at a time. */
-typedef struct least_squares {
+/* The stages of gelsd and gesdd. The matrix is made bidiagonal, and the singular vectors of that stay in
+ * their tree. The right sides, or the columns of the identity, then go through them. */
+typedef struct spectrum {
     const task *t;
     int least, longer;
+    /* What is made bidiagonal: the matrix, or the triangle of its QR factors if there are `tall_factors`. */
+    char *matrix, *tall_factors;
+    int rows;
     char *off_diagonal, *left_factors, *right_factors;
-    /* lasda's compact form of the singular vectors, under its own names. */
-    char *u, *vt, *difl, *difr, *z, *poles, *givnum, *c, *s;
-    int *k, *givptr, *givcol, *perm;
-    /* Each group has `room` elements, of which a block takes the first, and its integers. */
-    int groups, blocks, room;
+    kiln_vector_tree tree;
+    int *order, *integers; /* the places of the values from the largest down; and lasda's work space */
+    int groups, room;      /* each group has `room` elements of `work` */
     char *work;
-    int *integers;
-} least_squares;
+} spectrum;
 
-enum { INTEGERS_PER_VALUE = 7 };
-
-/* As few blocks as keep the whole work space below the size of the matrix. */
-static void plan_blocks(task *t, least_squares *l)
+/* As many columns at a time as keep the whole work space below the size of the matrix. */
+static void plan_work(task *t, spectrum *l)
 {
-    enum { SIXTEENTHS_OF_MATRIX = 14, NARROWEST = 16 };
+    enum { SIXTEENTHS_OF_MATRIX = 12, NARROWEST = 16, SPARE_COLUMNS = KILN_TREE_PANEL + 2 };
     int64_t k = l->least, width = t->job->width, elements = k * l->longer;
-    int64_t groups = kiln_lesser(kiln_lesser(k, width) / FEWEST_COLUMNS, kiln_openblas_cores());
+    int64_t groups =
+        kiln_lesser(kiln_larger(kiln_lesser(k, width) / FEWEST_COLUMNS, 1), kiln_openblas_cores());
     int64_t spare = elements / 16 * SIXTEENTHS_OF_MATRIX - (int64_t)(t->taken / t->size);
-    /* A complex lalsa also wants a real copy of its block, and three of each leaf's part. */
-    int64_t each_column = is_complex(t->job) ? k + kiln_larger(k / 2 + 2, 2 * LEAF) : k;
-    int64_t widest = kiln_larger(spare / groups / each_column - INTEGERS_PER_VALUE, NARROWEST);
+    int64_t widest = kiln_larger(spare / groups / k - SPARE_COLUMNS, NARROWEST);
+    int64_t columns = kiln_divide_up(width, groups);
     l->groups = (int)groups;
-    l->blocks = (int)(groups * kiln_divide_up(width, groups * widest));
-    int64_t columns = kiln_divide_up(width, l->blocks);
-    int64_t room = kiln_larger(each_column * columns + k, BLOCK * columns + BLOCK_TRIANGLE);
-    l->room = (int)kiln_cpu_round_up((size_t)kiln_larger(room, BLOCK * (k + l->longer) / groups),
+    l->tree.most_columns = (int)kiln_lesser(widest, columns);
+    int64_t room = kiln_larger(k * (l->tree.most_columns + SPARE_COLUMNS), BLOCK * columns + BLOCK_TRIANGLE);
+    l->room = (int)kiln_cpu_round_up((size_t)kiln_larger(room, BLOCK * (l->rows + t->job->columns) / groups),
                                      KILN_CPU_ALIGNMENT);
     l->work = take(t, groups * l->room, t->size);
-    l->integers = take(t, groups * INTEGERS_PER_VALUE * k, sizeof(int));
 }
 
-static least_squares plan_least_squares(task *t)
+static kiln_vector_tree plan_tree(task *t, int64_t k)
 {
+    int64_t all_levels = k * (ilogb((double)k / (KILN_TREE_LEAF + 1)) + 1);
+    kiln_vector_tree tree = {t->job, (int)k, .u = take(t, k * KILN_TREE_LEAF, t->part)};
+    tree.vt = take(t, k * (KILN_TREE_LEAF + 1), t->part);
+    tree.difl = take(t, all_levels, t->part);
+    tree.difr = take(t, 2 * all_levels, t->part);
+    tree.z = take(t, all_levels, t->part);
+    tree.poles = take(t, 2 * all_levels, t->part);
+    tree.givnum = take(t, 2 * all_levels, t->part);
+    tree.c = take(t, k, t->part);
+    tree.s = take(t, k, t->part);
+    tree.k = take(t, k, sizeof(int));
+    tree.givptr = take(t, k, sizeof(int));
+    tree.givcol = take(t, 2 * all_levels, sizeof(int));
+    tree.perm = take(t, all_levels, sizeof(int));
+    return tree;
+}
+
+static spectrum plan_spectrum(task *t)
+{
+    enum { INTEGERS_PER_VALUE = 7 };
     int64_t k = kiln_lesser(t->job->rows, t->job->columns);
-    int64_t tree = k * (ilogb((double)k / (LEAF + 1)) + 1);
-    least_squares l = {t, (int)k, (int)kiln_larger(t->job->rows, t->job->columns),
-                       .off_diagonal = take(t, k, t->part)};
+    spectrum l = {t, (int)k, (int)kiln_larger(t->job->rows, t->job->columns), t->a, .rows = t->job->rows};
+    if (l.rows >= SHORTENED_MULTIPLE * k) {
+        l.rows = l.least;
+        l.matrix = take(t, k * k + k, t->size);
+        l.tall_factors = take(t, k, t->size);
+    }
+    l.off_diagonal = take(t, k, t->part);
     l.left_factors = take(t, k, t->size);
     l.right_factors = take(t, k, t->size);
-    l.u = take(t, k * LEAF, t->part);
-    l.vt = take(t, k * (LEAF + 1), t->part);
-    l.difl = take(t, tree, t->part);
-    l.difr = take(t, 2 * tree, t->part);
-    l.z = take(t, tree, t->part);
-    l.poles = take(t, 2 * tree, t->part);
-    l.givnum = take(t, 2 * tree, t->part);
-    l.c = take(t, k, t->part);
-    l.s = take(t, k, t->part);
-    l.k = take(t, k, sizeof(int));
-    l.givptr = take(t, k, sizeof(int));
-    l.givcol = take(t, 2 * tree, sizeof(int));
-    l.perm = take(t, tree, sizeof(int));
-    plan_blocks(t, &l);
+    l.tree = plan_tree(t, k);
+    l.order = take(t, k, sizeof(int));
+    l.integers = take(t, INTEGERS_PER_VALUE * k, sizeof(int));
+    plan_work(t, &l);
     return l;
 }
 
@@ -207,92 +218,189 @@ static void reverse_if_wide(const task *t, const kiln_lapack *lapack, char *elem
                      &(int){-1});
 }
 
-static void decompose_bidiagonal(const void *context, int64_t group KILN_CPU_UNUSED,
-                                 int worker KILN_CPU_UNUSED)
+static void make_bidiagonal(const void *context, int64_t group KILN_CPU_UNUSED, int worker KILN_CPU_UNUSED)
 {
-    const least_squares *l = context;
+    const spectrum *l = context;
     const task *t = l->t;
-    const int *m = &t->job->rows, *k = &l->least;
-    t->lapack->gebrd(m, &t->job->columns, t->a, m, t->values, l->off_diagonal, l->left_factors,
-                     l->right_factors, l->work, &(int){l->groups * l->room}, t->info);
-    reverse_if_wide(t, t->real_lapack, t->values, *k, t->part);
-    reverse_if_wide(t, t->real_lapack, l->off_diagonal, *k - 1, t->part);
-    /* lasda divides by the largest element of each part, so none may be all zeros. */
+    const int *m = &t->job->rows, *n = &t->job->columns, room = l->groups * l->room;
+    if (l->tall_factors) {
+        t->lapack->geqrf(m, n, t->a, m, l->tall_factors, l->work, &room, t->info);
+        memset(l->matrix, 0, (size_t)(*n * *n) * t->size);
+        t->lapack->lacpy("U", n, n, t->a, m, l->matrix, n, LETTER);
+    }
+    t->lapack->gebrd(&l->rows, n, l->matrix, &l->rows, t->values, l->off_diagonal, l->left_factors,
+                     l->right_factors, l->work, &room, t->info);
+    reverse_if_wide(t, t->real_lapack, t->values, l->least, t->part);
+    reverse_if_wide(t, t->real_lapack, l->off_diagonal, l->least - 1, t->part);
+}
+
+/* lasda divides by the largest element of each part, so none may be all zeros. */
+static void divide_and_conquer(const void *context, int64_t group KILN_CPU_UNUSED, int worker KILN_CPU_UNUSED)
+{
+    const spectrum *l = context;
+    const task *t = l->t;
+    const kiln_vector_tree *v = &l->tree;
+    const int *k = &l->least;
     double least = epsilon_of(t) / 2 *
                    fmax(largest_of(t, t->values, (size_t)*k), largest_of(t, l->off_diagonal, (size_t)*k - 1));
-    if (least == 0)
-        return;
     for (size_t i = 0; i < (size_t)*k; i++)
-        if (fabs(real_at(t->job, t->values, i)) < least)
-            memcpy(t->values + i * t->part, (kiln_real[]){real_for(t->job, least)}, t->part);
-    t->real_lapack->lasda(&(int){1}, &(int){LEAF}, k, &(int){0}, t->values, l->off_diagonal, l->u, k, l->vt,
-                          l->k, l->difl, l->difr, l->z, l->poles, l->givptr, l->givcol, k, l->perm, l->givnum,
-                          l->c, l->s, l->work, l->integers, t->info);
+        if (fabs(real_at(t->job, t->values, i)) <= least)
+            memcpy(t->values + i * t->part, (kiln_real[]){real_for(t->job, least > 0 ? least : 1)}, t->part);
+    t->real_lapack->lasda(&(int){1}, &(int){KILN_TREE_LEAF}, k, &(int){0}, t->values, l->off_diagonal, v->u,
+                          k, v->vt, v->k, v->difl, v->difr, v->z, v->poles, v->givptr, v->givcol, k, v->perm,
+                          v->givnum, v->c, v->s, l->work, l->integers, t->info);
+    if (least == 0)
+        memset(t->values, 0, (size_t)*k * t->part);
 }
 
-/* Applies the inverse of the bidiagonal form, without the values that are cut off, to `count` columns. */
-static void undo_bidiagonal(const least_squares *l, char *b, int count, char *block, int *integers)
+/* False if it did not converge. */
+static bool decompose(spectrum *l)
 {
     const task *t = l->t;
-    const int *k = &l->least, *pitch = &l->longer;
-    char *work = block + (size_t)*k * (size_t)count * t->size;
-    double cutoff = t->job->cutoff * largest_of(t, t->values, (size_t)*k);
-    for (int back = 0; back < 2; back++) {
-        for (size_t row = 0; back && row < (size_t)*k; row++) {
-            double value = real_at(t->job, t->values, row);
-            if (fabs(value) > cutoff)
-                rescale(t, t->lapack, block + row * t->size, 1, count, *k, value, 1);
-            else
-                t->lapack->laset("A", &(int){1}, &count, kiln_blas_zero(), kiln_blas_zero(),
-                                 block + row * t->size, k, LETTER);
-        }
-        t->lapack->lalsa(&back, &(int){LEAF}, k, &count, back ? block : b, back ? k : pitch, back ? b : block,
-                         back ? pitch : k, l->u, k, l->vt, l->k, l->difl, l->difr, l->z, l->poles, l->givptr,
-                         l->givcol, k, l->perm, l->givnum, l->c, l->s, work, integers, &(int){0});
-    }
+    int *unused = l->integers, k = l->least;
+    t->real_lapack->lasdt(&k, &l->tree.levels, &(int){0}, unused, unused + k, unused + 2 * (ptrdiff_t)k,
+                          &(int){KILN_TREE_LEAF});
+    kiln_lapack_run(t->on_library_threads, make_bidiagonal, l);
+    kiln_lapack_run(false, divide_and_conquer, l);
+    return *t->info == 0;
 }
 
-static void reverse_columns(const least_squares *l, char *b, int count)
+/* A group's share of some columns, and its work space. */
+typedef struct share {
+    char *x, *work;
+    int first, count, pitch;
+} share;
+
+static share share_of(const spectrum *l, int64_t group, char *columns, int pitch, int64_t width)
 {
-    for (size_t column = 0; column < (size_t)count; column++)
-        reverse_if_wide(l->t, l->t->lapack, b + column * (size_t)l->longer * l->t->size, l->least,
+    int64_t first = width * group / l->groups;
+    return (share){columns + (size_t)(first * pitch) * l->t->size,
+                   l->work + (size_t)(group * l->room) * l->t->size, (int)first,
+                   (int)(width * (group + 1) / l->groups - first), pitch};
+}
+
+/* Applies the reflectors of the bidiagonal form: Q on its left or P on its right. */
+static void reflect(const spectrum *l, bool left, const char *form, const share *b)
+{
+    const int *m = &l->rows, *n = &l->t->job->columns;
+    l->t->lapack->ormbr(left ? "Q" : "P", "L", form, left ? m : n, &b->count, left ? n : m, l->matrix, m,
+                        left ? l->left_factors : l->right_factors, b->x, &b->pitch, b->work, &l->room,
+                        &(int){0}, LETTER, LETTER, LETTER);
+}
+
+/* Applies the inverse of the bidiagonal form, without the values that are cut off. */
+static void undo_bidiagonal(const spectrum *l, const share *b)
+{
+    const task *t = l->t;
+    double cutoff = t->job->cutoff * largest_of(t, t->values, (size_t)l->least);
+    kiln_tree_apply(&l->tree, KILN_TREE_UT, t->job->dtype, b->x, b->pitch, b->count, b->work);
+    for (size_t row = 0; row < (size_t)l->least; row++) {
+        double value = real_at(t->job, t->values, row);
+        if (fabs(value) > cutoff)
+            rescale(t, t->lapack, b->x + row * t->size, 1, b->count, b->pitch, value, 1);
+        else
+            t->lapack->laset("A", &(int){1}, &b->count, kiln_blas_zero(), kiln_blas_zero(),
+                             b->x + row * t->size, &b->pitch, LETTER);
+    }
+    kiln_tree_apply(&l->tree, KILN_TREE_V, t->job->dtype, b->x, b->pitch, b->count, b->work);
+}
+
+static void reverse_columns(const spectrum *l, const share *b)
+{
+    for (size_t column = 0; column < (size_t)b->count; column++)
+        reverse_if_wide(l->t, l->t->lapack, b->x + column * (size_t)b->pitch * l->t->size, l->least,
                         l->t->size);
 }
 
-static void solve_blocks(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
+static void solve_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
-    const least_squares *l = context;
-    const task *t = l->t;
-    const int *m = &t->job->rows, *n = &t->job->columns;
-    char *work = l->work + (size_t)(group * l->room) * t->size;
-    for (int64_t block = group; block < l->blocks; block += l->groups) {
-        int64_t first = t->job->width * block / l->blocks;
-        int count = (int)(t->job->width * (block + 1) / l->blocks - first);
-        char *b = t->b + (size_t)(first * l->longer) * t->size;
-        t->lapack->ormbr("Q", "L", is_complex(t->job) ? "C" : "T", m, &count, n, t->a, m, l->left_factors, b,
-                         &l->longer, work, &l->room, &(int){0}, LETTER, LETTER, LETTER);
-        reverse_columns(l, b, count);
-        undo_bidiagonal(l, b, count, work, l->integers + group * INTEGERS_PER_VALUE * l->least);
-        reverse_columns(l, b, count);
-        t->lapack->ormbr("P", "L", "N", n, &count, m, t->a, m, l->right_factors, b, &l->longer, work,
-                         &l->room, &(int){0}, LETTER, LETTER, LETTER);
-    }
+    const spectrum *l = context;
+    share b = share_of(l, group, l->t->b, l->longer, l->t->job->width);
+    reflect(l, true, is_complex(l->t->job) ? "C" : "T", &b);
+    reverse_columns(l, &b);
+    undo_bidiagonal(l, &b);
+    reverse_columns(l, &b);
+    reflect(l, false, "N", &b);
 }
 
 static void solve_by_spectrum(task *t)
 {
-    least_squares l = plan_least_squares(t);
+    spectrum l = plan_spectrum(t);
     if (!t->memory)
         return;
     const kiln_factor_job *job = t->job;
     double a_scale = moderate(t, t->a, job->rows, job->columns),
            b_scale = moderate(t, t->b, l.longer, job->width);
-    kiln_lapack_run(t->on_library_threads, decompose_bidiagonal, &l);
-    if (largest_of(t, t->values, (size_t)l.least) == 0)
-        memset(t->b, 0, (size_t)l.longer * (size_t)job->width * t->size);
-    else if (*t->info == 0)
-        kiln_openblas_run(kiln_cpu_run_groups, l.groups, solve_blocks, &l);
+    if (decompose(&l))
+        kiln_openblas_run(kiln_cpu_run_groups, l.groups, solve_share, &l);
     rescale(t, t->lapack, t->b, job->columns, job->width, l.longer, a_scale, b_scale);
+}
+
+/* The share becomes those vectors of the bidiagonal form, and beyond them columns of the identity. They are
+ * real, and take half of each complex column until they are spread over it. */
+static void expand(const spectrum *l, kiln_tree_factor factor, const share *b)
+{
+    const task *t = l->t;
+    size_t column = (size_t)b->pitch * t->size;
+    int own = (int)kiln_lesser(b->count, kiln_larger(l->least - b->first, 0));
+    memset(b->x, 0, (size_t)b->count * column);
+    for (int i = 0; i < b->count; i++) {
+        size_t place = i < own ? (size_t)l->order[b->first + i] * t->part : (size_t)(b->first + i) * t->size;
+        memcpy(b->x + (size_t)i * column + place, kiln_blas_one(t->job->dtype), t->part);
+    }
+    if (own > 0)
+        kiln_tree_apply(&l->tree, factor, is_single(t->job) ? KILN_F32 : KILN_F64, b->x,
+                        (int)(column / t->part), own, b->work);
+    for (char *x = b->x; is_complex(t->job) && x < b->x + (size_t)own * column; x += column)
+        t->lapack->lacp2("A", &l->least, &(int){1}, memcpy(b->work, x, (size_t)l->least * t->part), &l->least,
+                         x, &b->pitch, LETTER);
+}
+
+static void expand_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
+{
+    const spectrum *l = context;
+    const task *t = l->t;
+    const int *m = &t->job->rows, *n = &t->job->columns;
+    share u = share_of(l, group, t->b, *m, t->job->width), v = share_of(l, group, t->c, *n, *n);
+    expand(l, KILN_TREE_U, &u);
+    reflect(l, true, "N", &u);
+    if (l->tall_factors)
+        t->lapack->ormqr("L", "N", m, &u.count, n, t->a, m, l->tall_factors, u.x, m, u.work, &l->room,
+                         &(int){0}, LETTER, LETTER);
+    expand(l, KILN_TREE_V, &v);
+    reflect(l, false, "N", &v);
+}
+
+/* Insertion costs nothing beside the rest. */
+static void sort_values(const spectrum *l)
+{
+    const task *t = l->t;
+    for (int i = 0; i < l->least; i++) {
+        double value = real_at(t->job, t->values, (size_t)i);
+        int place = i;
+        for (; place > 0 && real_at(t->job, t->values, (size_t)l->order[place - 1]) < value; place--)
+            l->order[place] = l->order[place - 1];
+        l->order[place] = i;
+    }
+    memcpy(l->work, t->values, (size_t)l->least * t->part);
+    for (size_t i = 0; i < (size_t)l->least; i++)
+        memcpy(t->values + i * t->part, l->work + (size_t)l->order[i] * t->part, t->part);
+}
+
+static void find_singular_vectors(task *t)
+{
+    spectrum l = plan_spectrum(t);
+    if (!t->memory)
+        return;
+    int n = t->job->columns;
+    double scale = moderate(t, t->a, t->job->rows, n);
+    if (!decompose(&l))
+        return;
+    sort_values(&l);
+    rescale(t, t->real_lapack, t->values, n, 1, n, 1, scale);
+    kiln_openblas_run(kiln_cpu_run_groups, l.groups, expand_share, &l);
+    t->lapack->omatcopy("C", is_complex(t->job) ? "C" : "T", &n, &n, kiln_blas_one(t->job->dtype),
+                        memcpy(t->a, t->c, (size_t)(n * n) * t->size), &n, t->c, &n);
 }
 
 /* gelsy, and a look at the corner of the pivoted QR factors that it took for zero. */
@@ -354,9 +462,10 @@ static size_t go_through(const kiln_factor_job *job, int64_t batch, void *memory
 {
     task t = {.job = job,
               .lapack = lapack_for(job->dtype),
-              .real_lapack = lapack_for(is_single(job) ? KILN_F32 : KILN_F64),
+              .real_lapack = real_lapack_for(job),
               .a = (char *)job->a.memory + (size_t)batch * job->a.pitch,
               .b = kiln_factor_part(&job->b, batch),
+              .c = kiln_factor_part(&job->c, batch),
               .values = (char *)job->values.memory + (size_t)batch * job->values.pitch,
               .info = kiln_factor_part(&job->info, batch),
               .size = element_bytes(job),
@@ -365,6 +474,8 @@ static size_t go_through(const kiln_factor_job *job, int64_t batch, void *memory
               .on_library_threads = on_library_threads};
     if (job->routine == KILN_SYEVD)
         find_eigenvectors(&t);
+    else if (job->routine == KILN_GESVD)
+        find_singular_vectors(&t);
     else if (job->routine == KILN_GELSD)
         solve_by_spectrum(&t);
     else
@@ -374,11 +485,11 @@ static size_t go_through(const kiln_factor_job *job, int64_t batch, void *memory
 
 size_t kiln_staged_bytes(const kiln_factor_job *job)
 {
-    /* Where one side is twice the other, gelsd does better to start with a QR factorisation. */
     int64_t least = kiln_lesser(job->rows, job->columns), longer = kiln_larger(job->rows, job->columns);
-    bool suits = kiln_lesser(least, job->width) >= FEWEST_COLUMNS && longer < 2 * least;
-    bool staged =
-        job->routine == KILN_GELSY || (suits && (job->routine == KILN_SYEVD || job->routine == KILN_GELSD));
+    bool suits =
+        kiln_lesser(least, job->width) >= (job->routine == KILN_GESVD ? LEAST_STAGED_SVD : FEWEST_COLUMNS) &&
+        longer < (job->routine == KILN_GESVD ? ROOMY_MULTIPLE : SHORTENED_MULTIPLE) * least;
+    bool staged = job->routine == KILN_GELSY || (suits && job->routine >= KILN_GESVD);
     return staged ? go_through(job, 0, NULL, false) : 0;
 }
 

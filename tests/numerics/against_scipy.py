@@ -432,6 +432,46 @@ class Algebra(Case):
             self.near(values, np.linalg.eigvalsh(wide(a)), real(dtype), 64)
             self.near(vectors * values[..., None, :] @ vectors.conj().swapaxes(-1, -2), a, dtype, 256)
 
+    def test_large_singular_vectors_of_any_spectrum(self):
+        """Equal, clustered and vanishing values are set aside at each level of the divide and conquer."""
+        shapes = ((96, 103), (208, 208), (261, 257), (130, 259), (300, 140), (129, 644), (417, 416))
+        for number, (dtype, (m, n)) in enumerate(itertools.product(INEXACT, shapes)):
+            k, basis = min(m, n), number % 2
+            spectra = (np.ones(k), np.logspace(0, -20, k), np.arange(k) // 40, 1 + 1e-13 * np.arange(k))
+            matrices = [draw(dtype, m, n), with_spectrum(dtype, spectra[number // 2 % 4], m, n)[0]]
+            matrices.append(np.eye(m, n) * np.resize([3, 0, 0, -2, 1e-20], n) + number % 3 * np.eye(m, n, 1))
+            a = np.stack([*matrices, np.zeros((m, n))]).astype(dtype)
+            scale = np.finfo(dtype).max ** (0, 0.9, -0.4)[number % 3]
+            for part in (a, a[number % 3]):
+                u, s, vh = call("svd", part * np.array(scale, dtype), basis, ..., ..., ...)
+                s /= np.array(scale, real(dtype))
+                self.near(s, np.linalg.svd(wide(part), compute_uv=False), real(dtype), 64)
+                self.near(u[..., :k] * s[..., None, :] @ vh[..., :k, :], part, dtype, 256)
+                for rows, count in ((u.swapaxes(-1, -2), m if basis else k), (vh, n if basis else k)):
+                    identity = np.broadcast_to(np.eye(count), (*part.shape[:-2], count, count))
+                    self.near(rows @ rows.conj().swapaxes(-1, -2), identity, dtype, 128)
+
+    def test_factors_on_both_sides_of_the_plain_loops(self):
+        for dtype, side in itertools.product(INEXACT, (*range(1, 14), 20, 21, 24, 25)):
+            for shape in ((side, side), (side, 3), (3, side)):
+                a = draw(dtype, 2, *shape) * np.finfo(dtype).max ** real(dtype).type((0, 0.9, -0.8)[side % 3])
+                a[1, :, -1 if side % 2 else 0] = 0
+                for each, packed, pivots in zip(a, *call("lu_factor", a, ...), strict=True):
+                    wanted = linalg.get_lapack_funcs("getrf", (each,))(each)
+                    self.near(pivots, wanted[1], "i4")
+                    self.near(np.tril(packed, -1), np.tril(wanted[0], -1), dtype, 1024)
+                    size = max(abs(each).max(), np.finfo(dtype).tiny)
+                    self.near(np.triu(packed) / size, np.triu(wanted[0]) / size, dtype, 1024)
+            half = draw(dtype, side, side)
+            a = half @ half.conj().T + side * np.eye(side, dtype=dtype)
+            self.near(call("inverse", a[::-1].copy()), np.linalg.inv(wide(a[::-1])), dtype)
+            for upper in (0, 1):
+                self.near(call("cholesky", a, upper), linalg.cholesky(wide(a), not upper), dtype)
+                spoilt = a * (1 - 2 * np.diag(np.arange(side) == side // 2)).astype(dtype)
+                self.near(call("cholesky_attempt", spoilt, upper, ...)[1], side // 2 + 1, "i4")
+            a[-1, 0] = np.nan
+            self.assertTrue(np.isnan(call("det", a)) and np.isnan(call("solve", a, a[0])).any())
+
     def test_determinants_at_the_edges(self):
         self.near(call("det", np.diag(np.array([1e30, 1e30, -1e-30, 1e-30], "f4"))), -1, "f4", 512)
         self.near(call("det", np.diag([1e300j, 1e300, -1e-300, 1e-300, 1e-300, 1e300])), -1j, "c16")

@@ -140,6 +140,9 @@ def digest():
     results += [
         call("solve_triangular", a[:150, :150], a[:150, :150], 0, 0),
         call("matmul", *draw("c8", 2, 99, 23, 23)),
+        call("matmul", *draw("f4", 2, 3, 77, 77)),
+        call("inverse", draw("c8", 9000, 3, 3)),
+        *call("svd", draw("f4", 300, 270), 0, ..., ..., ...),
     ]
     return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
 
@@ -329,6 +332,13 @@ class Machines(unittest.TestCase):
         self.again("Values", KILN_CPU_VECTOR_BYTES="32", OMP_NUM_THREADS="5")
         for width in ("16", "32"):
             self.again("Matrices", KILN_CPU_VECTOR_BYTES=width)
+
+    def test_the_kernels_that_openblas_would_choose(self):
+        """Some machines name older ones, which never read their operands in place."""
+        if chosen := os.environ.pop("OPENBLAS_CORETYPE", None):
+            self.addCleanup(os.environ.__setitem__, "OPENBLAS_CORETYPE", chosen)
+            self.again("Matrices")
+            self.test_threads_do_not_change_the_bits()
 
     def test_threads_do_not_change_the_bits(self):
         self.assertEqual(self.again("digest", OMP_NUM_THREADS="1"), self.again("digest", OMP_NUM_THREADS="7"))

@@ -54,12 +54,14 @@ class Scratch(Case):
     def test_factorisations(self):
         thin = (draw("f4", 2, 150000), draw("f8", 70000, 2), draw("c8", 140000, 1), draw("c8", 1, 140000))
         for a in (draw("f8", 370, 370), draw("c8", 370, 370), *thin):
-            # With its vectors, the SVD's divide and conquer alone takes three times a square matrix.
-            self.within("svd", a, 0, ..., ..., ..., strict=a.shape[0] != a.shape[1])
+            self.tightly("svd", a, 0, ..., ..., ...)
             self.tightly("qr", a, 0, ..., ...)
             self.tightly("lu", a, ..., ..., ...)
             self.tightly("matrix_rank", a, -1.0)
             self.tightly("matrix_norm", a, 3)
+        shapes = ((95, 700), (127, 515), (260, 260), (128, 767), (768, 128), (520, 260), (519, 260))
+        for dtype, shape, basis in itertools.product(("f4", "f8", "c16"), shapes, (0, 1)):
+            self.tightly("svd", draw(dtype, *shape), basis, ..., ..., ...)
         a = draw("f8", 370, 370) + 370 * np.eye(370)
         batches = np.tile(a[:9, :9], (2000, 1, 1)), np.tile(a[:2, :2], (40000, 1, 1))
         for matrices in (a, a.astype("c8"), *batches):
