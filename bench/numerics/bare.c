@@ -180,5 +180,6 @@ const bare_call bare_calls[] = {{"matmul", matmul, false},
                                 LAPACK(solve),
                                 LAPACK(solve_triangular),
                                 LAPACK(lstsq),
+                                {"lstsq_tall", lstsq, true},
                                 LAPACK(inverse),
                                 {0}};

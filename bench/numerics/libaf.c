@@ -44,6 +44,7 @@ static const dim_t ONES[] = {1, 1};
     CALL(svd, true, svd(in)) \
     CALL(solve, true, AF(solve, A, B, AF_MAT_NONE)) \
     CALL(solve_triangular, true, AF(solve, A, B, AF_MAT_LOWER)) \
+    CALL(lstsq_tall, true, AF(solve, A, B, AF_MAT_NONE)) \
     CALL(inverse, true, AF(inverse, A, AF_MAT_NONE)) \
     CALL(fft, false, AF(fft, A, 1, 0)) \
     CALL(fft2, false, AF(fft2, A, 1, 0, 0)) \

@@ -1,7 +1,7 @@
 /* kiln-numerics: times one numerical call at a time, for __main__.py. It answers a line for each request:
  *
  *     load NAME FOLDER  chooses the call and takes 0.npy, 1.npy and so on as its inputs; replies with its
- * first result's sum of magnitudes, the bytes of its operands and results, and those of scratch WAY SECONDS
+ * first result's sum of magnitudes, the bytes of its inputs, and those of scratch WAY SECONDS
  * times it as kiln, libaf or bare; replies with the time and that sum, or with nothing */
 #include "calls.h"
 
@@ -72,7 +72,7 @@ static kiln_status run_once(job *job)
     chosen.result_type = kiln_dtype_of(job->out[0]);
     chosen.result_shape = kiln_shape_of(job->out[0]);
     if (status == KILN_OK)
-        printf("%.17g %" PRIu64 " %" PRId64, magnitude(job->out[0]), inputs + results, scratch);
+        printf("%.17g %" PRIu64 " %" PRId64, magnitude(job->out[0]), inputs, scratch);
     return status;
 }
 

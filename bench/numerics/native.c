@@ -49,6 +49,7 @@ static kiln_array *svd(job *job, bool vectors)
     CALL(solve_triangular, kiln_solve_triangular(A, B, KILN_LOWER, KILN_STORED_DIAGONAL)) \
     CALL(cholesky_solve, kiln_cholesky_solve(A, KILN_LOWER, B)) \
     CALL(lstsq, kiln_lstsq(A, B, KILN_DEFAULT_CUTOFF)) \
+    CALL(lstsq_tall, kiln_lstsq(A, B, KILN_DEFAULT_CUTOFF)) \
     CALL(inverse, kiln_inverse(A)) \
     CALL(pinv, kiln_pinv(A, KILN_DEFAULT_CUTOFF)) \
     CALL(pinv_truncated, kiln_pinv(A, 1e-8)) \

@@ -32,8 +32,27 @@ static kiln_array *product(kiln_array *a, kiln_array *b)
     return kiln_matmul(as_type(b, dtype), as_type(a, dtype));
 }
 
+/* Whether they are two matrices that meet, and that Kiln multiplies as they are. */
+static bool is_plain_product(af_array lhs, af_array rhs)
+{
+    if (!is_handle(lhs) || !is_handle(rhs))
+        return false;
+    const kiln_af_form *a = &cell_behind(lhs)->form, *b = &cell_behind(rhs)->form;
+    return a->dtype == b->dtype && is_among(a->dtype, LAPACK) && a->dims[1] == b->dims[0] &&
+           a->dims[2] * a->dims[3] == 1 && b->dims[2] * b->dims[3] == 1;
+}
+
+static bool give_plain_product(af_array *out, kiln_af_cell *a, kiln_af_cell *b)
+{
+    kiln_af_form form = {{a->form.dims[0], b->form.dims[1], 1, 1}, a->form.device, a->form.dtype};
+    return kiln_af_give_formed(out, kiln_matmul(value_in(b), value_in(a)), &form) &&
+           kiln_af_list_due(*out, NULL);
+}
+
 af_err af_matmul(af_array *out, af_array lhs, af_array rhs, af_mat_prop lhs_option, af_mat_prop rhs_option)
 {
+    if (lhs_option == AF_MAT_NONE && rhs_option == AF_MAT_NONE && is_plain_product(lhs, rhs))
+        return QUERY(give_plain_product(out, peek(lhs), peek(rhs)));
     return ANSWER_DUE(out, product(factor(value_of(lhs), lhs_option), factor(value_of(rhs), rhs_option)));
 }
 

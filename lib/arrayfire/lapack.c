@@ -2,6 +2,7 @@
  * and out, which moves nothing. */
 #include "convention.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { SQUARE = 1, BATCHED = 2 };
@@ -145,6 +146,55 @@ static bool is_system(const kiln_array *a, const kiln_array *b)
                    DIMS_TEXT(transposed(b)));
 }
 
+static kiln_array *adjoint(const kiln_array *x)
+{
+    return transposed(holds(x, COMPLEX) ? kiln_conj(x) : x);
+}
+
+/* The first `rows` rows of some columns of each matrix. */
+static kiln_array *part_of(const kiln_array *x, int64_t rows, int64_t first, int64_t columns)
+{
+    return kiln_slice(x, KILN_INDEX(KILN_ELLIPSIS, KILN_RANGE(0, rows), KILN_RANGE(first, first + columns)));
+}
+
+/* Whether the diagonal of one of these triangles comes near rounding. False on failure. */
+static bool may_be_deficient(const kiln_array *r)
+{
+    kiln_array *sizes = kiln_abs(kiln_diagonal(r, 0));
+    double root = sqrt(holds(sizes, TYPE(F32)) ? FLT_EPSILON : DBL_EPSILON), all = 0;
+    kiln_array *least = kiln_mul(kiln_max(sizes, KILN_KEEP(KILN_AXIS(-1))), root);
+    return kiln_item(kiln_all(kiln_greater(sizes, least), KILN_ALL), &all) == KILN_OK && all == 0;
+}
+
+/* By QR factors, as ArrayFire does, in a fifth of the SVD's time. Those of a tall [a b] hold both r and q^H
+ * b. A matrix that may be deficient still takes the SVD, and gets the shortest solution. */
+static kiln_array *least_squares(const kiln_array *a, const kiln_array *b)
+{
+    enum { LEAST_SIDE = 5 }; /* below which the SVD is over sooner than these steps */
+    int64_t rows = size_of(a, 1), columns = size_of(a, 0), sides = size_of(b, 0);
+    bool tall = rows > columns, joined = tall && sides <= columns;
+    int64_t least = tall ? columns : rows;
+    if (least < LEAST_SIDE || is_empty(b) || !holds(a, LAPACK))
+        return kiln_lstsq(a, b, KILN_DEFAULT_CUTOFF);
+    kiln_scope *scope = kiln_scope_open();
+    kiln_array *tau = NULL, *x = NULL;
+    kiln_array *factors = kiln_qr_factor(joined ? kiln_concatenate(KILN_ARRAYS(a, b), -1)
+                                         : tall ? a
+                                                : adjoint(a),
+                                         &tau);
+    kiln_array *r = part_of(factors, least, 0, least);
+    bool deficient = may_be_deficient(r);
+    kiln_array *q = deficient || joined ? NULL : kiln_qr_basis(factors, tau, KILN_THIN);
+    if (!deficient && tall)
+        x = kiln_solve_triangular(
+            r, joined ? part_of(factors, least, columns, sides) : kiln_matmul(adjoint(q), b), KILN_UPPER,
+            KILN_STORED_DIAGONAL);
+    else if (!deficient)
+        x = kiln_matmul(q, kiln_solve_triangular(adjoint(r), b, KILN_LOWER, KILN_STORED_DIAGONAL));
+    x = kiln_scope_return(scope, x);
+    return deficient ? kiln_lstsq(a, b, KILN_DEFAULT_CUTOFF) : x;
+}
+
 static kiln_array *solve(const kiln_array *a, const kiln_array *b, af_mat_prop options)
 {
     if (!is_system(a, b))
@@ -154,7 +204,7 @@ static kiln_array *solve(const kiln_array *a, const kiln_array *b, af_mat_prop o
                                      options & AF_MAT_DIAG_UNIT ? KILN_UNIT_DIAGONAL : KILN_STORED_DIAGONAL);
     if (!no_options(options))
         return NULL;
-    return size_of(a, 0) == size_of(a, 1) ? kiln_solve(a, b) : kiln_lstsq(a, b, KILN_DEFAULT_CUTOFF);
+    return size_of(a, 0) == size_of(a, 1) ? kiln_solve(a, b) : least_squares(a, b);
 }
 
 af_err af_solve(af_array *out, af_array a, af_array b, af_mat_prop options)

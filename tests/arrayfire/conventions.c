@@ -497,6 +497,7 @@ CASE(linear_algebra)
     WANT(collected(AF_SUCCESS, &r), f64, DIMS(3, 2), -5, 0, 0, -2.2, 0.4, 0);
     WANT_COLUMN(collected(AF_SUCCESS, &tau), f64, 1.6, 0);
     WANT_COLUMN(AF(solve, ARRAY(f64, DIMS(1, 2), 1, 1), COLUMN(f64, 4), AF_MAT_NONE), f64, 2, 2);
+    WANT_COLUMN(AF(matmul, AF(constant, 2, 2, DIMS(2, 2), f64), b, AF_MAT_NONE, AF_MAT_NONE), f64, 26, 26);
     WANT(AF(inverse, a, AF_MAT_NONE), f64, DIMS(2, 2), -0.5, 0.5, 0.75, -0.25);
     assert_float_equal(SCALAR(det, a), -4, 1e-6);
     AF(cholesky, &info, a, true);
@@ -508,6 +509,32 @@ CASE(linear_algebra)
     pivot = AF(lu_inplace, a, true);
     WANT_COLUMN(pivot, s32, 2, 2);
     WANT_COLUMN(AF(solve_lu, a, pivot, b, AF_MAT_NONE), f64, 1, 2);
+}
+
+#define TIMES(a, b) AF(matmul, a, b, AF_MAT_NONE, AF_MAT_NONE)
+
+static double distance(af_array a, af_array b)
+{
+    return SCALAR(max_all, AF(abs, OP(sub, a, b)));
+}
+
+/* A tall system's residual is orthogonal to the columns, and a wide one's solution is made of the rows. */
+CASE(least_squares)
+{
+    for (int turn = 0; turn < 8; turn++) {
+        af_dtype type = turn % 2 ? c64 : f64;
+        dim_t sides = turn & 2 ? 40 : 3, batch = turn & 4 ? 2 : 1;
+        af_array a = AF(randn, 3, DIMS(30, 12, batch), type), b = AF(randn, 3, DIMS(30, sides, batch), type);
+        af_array wide = AF(transpose, a, true),
+                 shortest = TIMES(a, AF(randn, 3, DIMS(12, sides, batch), type));
+        assert_true(distance(TIMES(wide, TIMES(a, AF(solve, a, b, AF_MAT_NONE))), TIMES(wide, b)) < 1e-11);
+        assert_true(distance(AF(solve, wide, TIMES(wide, shortest), AF_MAT_NONE), shortest) < 1e-11);
+        af_array twice = AF(join, 1, a, a), x = AF(randn, 3, DIMS(12, sides, batch), type);
+        x = AF(join, 0, x, x);
+        assert_true(distance(AF(solve, twice, TIMES(twice, x), AF_MAT_NONE), x) < 1e-11);
+    }
+    af_array out = NULL, spoilt = AF(constant, NAN, 2, DIMS(30, 12), f32);
+    WANT_ERROR(af_solve(&out, spoilt, spoilt, AF_MAT_NONE), AF_ERR_RUNTIME, "NaN");
 }
 
 CASE(signals)
@@ -543,4 +570,4 @@ TEST_PROGRAM(TEST(arithmetic), TEST(reductions_scans_and_sorts), TEST(rearrangin
              TEST(handles_and_slices_are_released_in_any_order),
              TEST(the_commonest_calls_keep_the_rules_of_the_others),
              TEST(a_result_of_reordered_operands_is_linear), TEST(files_and_text), TEST(statistics),
-             TEST(linear_algebra), TEST(signals))
+             TEST(linear_algebra), TEST(least_squares), TEST(signals))

@@ -20,13 +20,10 @@ TYPES["kiln_memory_usage"] = (Usage, unchanged)
 
 
 class Scratch(Case):
-    """Beyond its results, a call keeps to twice its operands, or to the 2 MiB that any call may take."""
+    """Beyond its results, a call keeps to twice its inputs, or to the 2 MiB that any call may take."""
 
-    def within(self, name, *arguments, strict=False):
-        """The pool starts empty and keeps what a call frees, so what it gains is all that the call took.
-
-        If `strict`, only the inputs count as operands; otherwise the results do too.
-        """
+    def tightly(self, name, *arguments):
+        """The pool starts empty and keeps what a call frees, so what it gains is all that the call took."""
         scope = kiln.scope_open()
         given = [
             kiln.array(x) if isinstance(x, np.ndarray) else Array() if x is ... else x for x in arguments
@@ -44,12 +41,9 @@ class Scratch(Case):
         returned = sum(kiln.numpy(x).nbytes for x in results)
         kiln.scope_close(scope)
         arrays = [x for x in arguments if isinstance(x, np.ndarray)]
-        operands = max((0 if strict else returned) + sum(x.nbytes for x in arrays), 1 << 20)
+        operands = max(sum(x.nbytes for x in arrays), 1 << 20)
         with self.subTest(name, operands=[f"{x.dtype}{list(x.shape)}" for x in arrays]):
             self.assertLessEqual((after.used + after.pooled - before - returned) / operands, 2)
-
-    def tightly(self, name, *arguments):
-        self.within(name, *arguments, strict=True)
 
     def test_factorisations(self):
         thin = (draw("f4", 2, 150000), draw("f8", 70000, 2), draw("c8", 140000, 1), draw("c8", 1, 140000))
