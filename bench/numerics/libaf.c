@@ -48,11 +48,18 @@ static const dim_t ONES[] = {1, 1};
     CALL(inverse, true, AF(inverse, A, AF_MAT_NONE)) \
     CALL(fft, false, AF(fft, A, 1, 0)) \
     CALL(fft2, false, AF(fft2, A, 1, 0, 0)) \
+    CALL(fft3, false, AF(fft3, A, 1, 0, 0, 0)) \
     CALL(rfft, false, AF(fft_r2c, A, 1, 0)) \
     CALL(rfft2, false, AF(fft2_r2c, A, 1, 0, 0)) \
+    CALL(irfft, false, AF(fft_c2r, A, 0.5 / (double)(length(A, 0) - 1), false)) \
+    CALL(irfft2, false, AF(fft2_c2r, A, 0.5 / (double)((length(A, 0) - 1) * length(A, 1)), false)) \
     CALL(weighted_mean, false, AF(mean_weighted, A, B, 0)) \
     CALL(weighted_var, false, AF(var_weighted, A, B, 0)) \
+    CALL(covariance, false, AF(cov_v2, A, B, AF_VARIANCE_SAMPLE)) \
     CALL(median, false, AF(median, A, 0)) \
+    CALL(median_columns, false, AF(median, A, 1)) \
+    CALL(convolve, false, AF(convolve3, A, B, AF_CONV_DEFAULT, AF_CONV_AUTO)) \
+    CALL(blur, false, AF(convolve2, A, B, AF_CONV_DEFAULT, AF_CONV_AUTO)) \
     CALL(separable, false, AF(convolve2_sep, B, B, A, AF_CONV_DEFAULT)) \
     CALL(fir, false, AF(fir, B, A)) \
     CALL(iir, false, AF(iir, B, C, A)) \
