@@ -16,7 +16,7 @@ bool kiln_filter_suits_plugin(const kiln_array *images, const kiln_window *windo
         return false;
     bool floats = node->dtype == KILN_F32 || node->dtype == KILN_F64;
     if (filter)
-        return floats && kiln_rank(filter) <= kiln_rank(images) &&
+        return floats && kiln_rank(filter) <= kiln_rank(images) && kiln_size(filter) > 0 &&
                kiln_size(filter) <= kiln_window_taps(window) &&
                kiln_larger(window->taps[0], window->taps[1]) <= KILN_FILTER_MOST_TAPS;
     return (floats || node->dtype == KILN_U8 || node->dtype == KILN_I16 || node->dtype == KILN_U16) &&
