@@ -71,6 +71,7 @@ static kiln_array *svd(job *job, bool vectors)
     CALL(covariance, kiln_covariance(A, B, LAST, 1)) \
     CALL(correlation, kiln_correlation(A, B, LAST)) \
     CALL(cov, kiln_cov(A, 1)) \
+    CALL(cov_columns, kiln_cov(kiln_transpose(A), 1)) \
     CALL(corrcoef, kiln_corrcoef(A)) \
     CALL(median, kiln_median(A, LAST)) \
     CALL(median_columns, kiln_median(A, KILN_AXIS(0))) \

@@ -1,11 +1,13 @@
 /* Covariance matrices. A thread takes a square of the result, on or below the diagonal. It centres the
  * samples as it packs them into panels of its own, so no centred copy is stored and threads share only what
  * they read. Each strip of the square is scaled and mirrored while it is in the cache. Long rows are also
- * cut into shares, whose sums are kept and then added in order. */
+ * cut into shares, whose sums are kept and then added in order. A few variables would leave a panel mostly
+ * empty, so there the lanes follow the terms. */
 #include "loops.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* The side of a square that repays its packing; and in vectors, that of one that barely does, and the
@@ -20,6 +22,11 @@ enum {
     SHARE_TERMS_PER_VARIABLE = 4,
     LEAST_SHARE_TERMS = 256,
     MOST_SHARES = 64,
+    /* Summing in pairs ends with a total of the lanes for each. Terms that lie apart are gathered, which pays
+     * for fewer variables; and centring a variable costs as much as half this many pairs. */
+    LEAST_PAIRED_SHARE_TERMS = 1024,
+    MOST_PAIRED_APART = 11,
+    CENTRING_PAIRS = 16,
     /* Products of vectors that take some five microseconds, which pays for another thread; and the vectors of
      * sums that do. */
     LEAST_SPREAD_WORK = 1 << 15,
@@ -152,35 +159,59 @@ static void run_tasks(bool spreads, int64_t tasks, kiln_cpu_work *work, const tr
         work(t, task, 0);
 }
 
+static void run_pairs(const void *context, int64_t share, int worker KILN_CPU_UNUSED)
+{
+    const triangle *t = context;
+    int64_t count = t->job->count, runs = kiln_divide_up(count, KILN_PAIRED_TERMS);
+    int64_t pitch = t->vectors * t->loops->lanes;
+    void *sums = memset(partial_at(t, share, 0, 0), 0, (size_t)(t->job->variables * pitch * t->loops->size));
+    t->loops->sum_pairs(t->job, kiln_cpu_share(runs, share, t->shares) * KILN_PAIRED_TERMS,
+                        kiln_lesser(kiln_cpu_share(runs, share + 1, t->shares) * KILN_PAIRED_TERMS, count),
+                        sums, pitch);
+}
+
+static void multiply_squares(triangle *t)
+{
+    int64_t lanes = t->loops->lanes, count = t->job->count;
+    t->depth = kiln_even_piece(kiln_divide_up(count, t->shares), MOST_DEPTH);
+    t->squares = kiln_divide_up(t->vectors, MOST_SIDE_BYTES / (lanes * t->loops->size));
+    bool spreads = (double)(t->vectors * t->vectors * lanes) * (double)count / 2 >= LEAST_SPREAD_WORK &&
+                   kiln_cpu.threads > 1;
+    /* Counted in halves of a square, since one on the diagonal is such. */
+    while (
+        spreads &&
+        !kiln_is_balanced(t->squares * t->squares * t->shares, (t->squares > 1 ? 2 : 1) * kiln_cpu.threads) &&
+        t->vectors / (t->squares + 1) >= LEAST_SIDE)
+        t->squares++;
+    for (int64_t panel = 0; panel < kiln_divide_up(t->vectors, t->squares); panel++)
+        for (int64_t lane = 0; lane < lanes; lane++)
+            t->rows[panel * lanes + lane] = panel * t->depth * lanes + lane;
+    for (int64_t term = 0; term < t->depth; term++)
+        t->terms[term] = term * lanes;
+    run_tasks(spreads, t->squares * (t->squares + 1) / 2 * t->shares, run_square, t);
+}
+
 kiln_status kiln_cpu_covariance(void *device KILN_CPU_UNUSED, const kiln_covariance_job *job)
 {
     triangle t = {job, .loops = kiln_cpu.isa->loops->products[job->dtype == KILN_F64], .shares = 1};
-    int64_t lanes = t.loops->lanes;
-    t.vectors = kiln_divide_up(job->variables, lanes);
-    while (t.shares < MOST_SHARES &&
-           job->count / (2 * t.shares) >=
-               kiln_larger(SHARE_TERMS_PER_VARIABLE * job->variables, LEAST_SHARE_TERMS))
+    int64_t lanes = t.loops->lanes, side = job->variables;
+    bool paired = job->count >= KILN_PAIRED_TERMS &&
+                  side <= (job->samples.across == 1 ? KILN_MOST_PAIRED : MOST_PAIRED_APART);
+    int64_t least =
+        paired ? LEAST_PAIRED_SHARE_TERMS : kiln_larger(SHARE_TERMS_PER_VARIABLE * side, LEAST_SHARE_TERMS);
+    t.vectors = kiln_divide_up(side, lanes);
+    while (t.shares < MOST_SHARES && job->count / (2 * t.shares) >= least)
         t.shares *= 2;
-    if (t.shares > 1) {
+    if (paired || t.shares > 1) {
         size_t bytes = (size_t)(t.shares * t.vectors * t.vectors * lanes * lanes * t.loops->size);
         if (!(t.partial = aligned_alloc(KILN_CPU_ALIGNMENT, kiln_cpu_round_up(bytes, KILN_CPU_ALIGNMENT))))
             return kiln_cpu_fail_memory();
     }
-    t.depth = kiln_even_piece(kiln_divide_up(job->count, t.shares), MOST_DEPTH);
-    t.squares = kiln_divide_up(t.vectors, MOST_SIDE_BYTES / (lanes * t.loops->size));
-    bool spreads = (double)(t.vectors * t.vectors * lanes) * (double)job->count / 2 >= LEAST_SPREAD_WORK &&
-                   kiln_cpu.threads > 1;
-    /* Counted in halves of a square, since one on the diagonal is such. */
-    while (spreads &&
-           !kiln_is_balanced(t.squares * t.squares * t.shares, (t.squares > 1 ? 2 : 1) * kiln_cpu.threads) &&
-           t.vectors / (t.squares + 1) >= LEAST_SIDE)
-        t.squares++;
-    for (int64_t panel = 0; panel < kiln_divide_up(t.vectors, t.squares); panel++)
-        for (int64_t lane = 0; lane < lanes; lane++)
-            t.rows[panel * lanes + lane] = panel * t.depth * lanes + lane;
-    for (int64_t term = 0; term < t.depth; term++)
-        t.terms[term] = term * lanes;
-    run_tasks(spreads, t.squares * (t.squares + 1) / 2 * t.shares, run_square, &t);
+    if (paired)
+        run_tasks(side * (side + CENTRING_PAIRS) / 2 * (job->count / lanes) >= LEAST_SPREAD_WORK, t.shares,
+                  run_pairs, &t);
+    else
+        multiply_squares(&t);
     if (t.partial && !t.failed)
         run_tasks(t.shares * t.vectors * t.vectors * lanes / 2 >= LEAST_SPREAD_SUMS, t.vectors,
                   publish_shares, &t);

@@ -8,6 +8,9 @@
 #define TILE_VECTORS (VECTOR_BYTES == 64 ? 4 : 2)
 enum { TILE_ROWS = 6, NARROW_TILE_ROWS = 9 };
 
+/* A run of one variable's terms stays in registers while it meets those of the others. */
+enum { RUN_VECTORS = KILN_PAIRED_TERMS * sizeof(float) / KILN_CPU_ALIGNMENT };
+
 #define WIDTH 32
 #define SUFFIX f
 #include "typed_products.h"

@@ -23,6 +23,9 @@ typedef struct kiln_block {
     bool accumulate; /* into what they hold */
 } kiln_block;
 
+/* `sum_pairs` takes at most so many variables, and is fastest on multiples of so many terms. */
+enum { KILN_MOST_PAIRED = 20, KILN_PAIRED_TERMS = 128 };
+
 /* For one type. */
 typedef struct kiln_product_loops {
     int64_t lanes, size; /* of a vector, and the bytes of an element */
@@ -32,6 +35,8 @@ typedef struct kiln_product_loops {
     /* Fills a panel with `depth` terms of the variables from `first` on, centred and scaled. */
     void (*pack_centred)(const kiln_covariance_job *job, int64_t first, int64_t term, int64_t depth,
                          void *panel);
+    /* Writes the sums of each pair of variables over some terms, with the lanes along those. */
+    void (*sum_pairs)(const kiln_covariance_job *job, int64_t term, int64_t end, void *sums, int64_t pitch);
     /* Writes the sums of a block that starts at whole vectors, on or below the result's diagonal, to both
      * sides of that. */
     void (*publish)(const kiln_covariance_job *job, const kiln_block *block, int64_t row, int64_t column);

@@ -184,6 +184,57 @@ static void FN(pack_centred)(const kiln_covariance_job *job, int64_t first, int6
         panel[row] = (FN(get)((const T *)(panel + row), 1, n) - mean - error) * scale;
 }
 
+/* Centres a run of one variable's terms, of which `left` remain. Zeros follow those. */
+INLINE void FN(centre_run)(V *run, const kiln_covariance_job *job, i64 variable, i64 term, i64 left)
+{
+    const i64 step = job->samples.across;
+    const T *from = (const T *)job->samples.first + variable * job->samples.down + term * step;
+    const V mean = K(((const T *)job->mean)[variable]), error = K(((const T *)job->error)[variable]);
+    const V scale = K(job->scales ? ((const T *)job->scales)[variable] : 1);
+    if (step == 1 && left >= RUN_VECTORS * LANES) {
+        UNROLLED for (i32 k = 0; k < RUN_VECTORS; k++) run[k] =
+            (FN(load)(from + k * LANES) - mean - error) * scale;
+        return;
+    }
+    for (i32 k = 0; k < RUN_VECTORS; k++, left -= LANES) {
+        const i32 n = LEAST(left, LANES);
+        run[k] = K(0);
+        if (n > 0)
+            FN(put)((T *)(run + k), 1, n, (FN(get)(from + k * LANES * step, step, n) - mean - error) * scale);
+    }
+}
+
+/* Each run's sum starts from nothing, so no rounding error meets more than a few others of its size. */
+static void FN(sum_pairs)(const kiln_covariance_job *job, int64_t term, int64_t end, void *sums,
+                          int64_t pitch)
+{
+    const i64 side = job->variables;
+    V runs[KILN_MOST_PAIRED][RUN_VECTORS], totals[KILN_MOST_PAIRED * (KILN_MOST_PAIRED + 1) / 2], *total;
+    __builtin_memset(totals, 0, side * (side + 1) / 2 * sizeof(V));
+    for (; term < end; term += RUN_VECTORS * LANES) {
+        for (i64 i = 0; i < side; i++)
+            FN(centre_run)(runs[i], job, i, term, end - term);
+        total = totals;
+        for (i64 i = 0; i < side; i++) {
+            V own[RUN_VECTORS];
+            UNROLLED for (i32 k = 0; k < RUN_VECTORS; k++) own[k] = runs[i][k];
+            for (i64 j = 0; j <= i; j++) {
+                V sum = own[0] * runs[j][0];
+                UNROLLED for (i32 k = 1; k < RUN_VECTORS; k++) sum =
+                    FN(multiply_add)(own[k], runs[j][k], sum);
+                *total++ += sum;
+            }
+        }
+    }
+    total = totals;
+    for (i64 i = 0; i < side; i++)
+        for (i64 j = 0; j <= i; j++) {
+            V sum = *total++;
+            UNROLLED for (i32 distance = LANES / 2; distance; distance /= 2) sum += FN(swap)(sum, distance);
+            ((T *)sums)[i * pitch + j] = ((T *)sums)[j * pitch + i] = sum[0];
+        }
+}
+
 /* Rounding can take a correlation just past 1. */
 INLINE V FN(finished)(V sums, V scale, V limit)
 {
@@ -221,8 +272,8 @@ static void FN(publish)(const kiln_covariance_job *job, const kiln_block *block,
         }
 }
 
-static const kiln_product_loops CAT(products_, WIDTH) = {LANES,    sizeof(T),        FN(multiply),
-                                                         FN(copy), FN(pack_centred), FN(publish)};
+static const kiln_product_loops CAT(products_, WIDTH) = {
+    LANES, sizeof(T), FN(multiply), FN(copy), FN(pack_centred), FN(sum_pairs), FN(publish)};
 
 #undef SUFFIX
 #undef WIDTH

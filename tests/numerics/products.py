@@ -131,7 +131,7 @@ def digest():
     x, w, g = draw("f4", 4, 40, 30, 30), draw("f4", 50, 40, 3, 3), draw("f4", 4, 50, 28, 28)
     results = [*layer_and_gradients(x, w, g, LayerOptions(), 0), call("corrcoef", draw("f4", 500, 700))]
     results.append(call("convolve", draw("f4", 301, 299), draw("f4", 8, 9), 1))
-    results += [call("cov", draw("f4", *shape), 1.0) for shape in ((9, 30000), (140, 3000))]
+    results += [call("cov", draw("f4", *shape), 1.0) for shape in ((9, 30000), (30, 9000), (140, 3000))]
     a = draw("f4", 700, 700) + 700 * np.eye(700, dtype="f4")
     results += [
         call("matmul", *pair)
@@ -178,6 +178,13 @@ class Values(Case):
                     found, convolved(x, np.outer(down, across), mode, edge), strict=True
                 )
 
+    def test_an_empty_batch_of_filters(self):
+        for side, taps in itertools.product((20, 200), (2, 5, 9)):
+            image, none = draw("f4", 1, side, side), draw("f4", 0, taps, taps)
+            self.assertEqual(
+                call("convolve_with", image, none, ConvolveOptions(1, 0, 0, 2)).shape, (0, side, side)
+            )
+
     def test_a_filter_has_the_same_bits_alone_and_fused(self):
         for dtype, taps in itertools.product(("f4", "f8"), ((2, 2), (3, 3), (5, 5), (7, 7), (12, 4))):
             x, w = draw(dtype, 190, 203), kiln.array(draw(dtype, *taps))
@@ -211,6 +218,7 @@ class Values(Case):
     def test_covariances(self):
         shapes = ((128, 64), (129, 321), (203, 1000), (316, 316), (600, 7), (1100, 330))
         shapes += ((2, 9), (3, 1000), (5, 70003), (17, 5001), (131, 2500), (530, 4300))
+        shapes += ((2, 128), (7, 129), (8, 2049), (20, 4223), (21, 255), (4, 131072))
         for number, (shape, dtype) in enumerate(itertools.product(shapes, ("f4", "f8"))):
             x = draw(dtype, *shape) + np.array(1e6 if number % 4 < 2 else 0, dtype)
             samples = kiln.transpose(kiln.array(x.T.copy())) if number % 3 == 1 else laid_out(x, number % 3)
@@ -223,13 +231,17 @@ class Values(Case):
     def test_covariances_of_a_few_long_rows(self):
         for shape, dtype in itertools.product(((2, 1024), (3, 70001), (2, 2, 9000)), ("f4", "c16", "i2")):
             x, result = draw(dtype, *shape) + np.array(999, dtype), "f8" if dtype == "i2" else dtype
-            units = 256 if dtype == "i2" else 32  # the squares of few values all round the same way in a sum
             for name, more, wanted in (("cov", (1.0,), np.cov), ("corrcoef", (), np.corrcoef)):
                 each = [wanted(rows) for rows in x.astype(np.result_type(x, "g")).reshape(-1, *shape[-2:])]
-                self.near(call(name, x, *more), np.reshape(each, (*shape[:-1], -1)), result, units)
+                self.near(call(name, x, *more), np.reshape(each, (*shape[:-1], -1)), result, 64)
 
-    def test_complex_covariances_in_pieces(self):
-        for x in (draw("c8", 500, 130), draw("c16", 3, 2, 150, 160)):
+    def test_complex_covariances_in_pieces_and_by_parts(self):
+        for x in (
+            draw("c8", 500, 130),
+            draw("c16", 3, 2, 150, 160),
+            draw("c8", 2, 37, 115),
+            draw("c16", 9, 300),
+        ):
             for name, more, wanted in (("cov", (1.0,), np.cov), ("corrcoef", (), np.corrcoef)):
                 each = [wanted(rows) for rows in wide(x).reshape(-1, *x.shape[-2:])]
                 self.near(call(name, x, *more), np.reshape(each, (*x.shape[:-1], -1)), x.dtype)

@@ -140,6 +140,8 @@ class Scratch(Case):
         self.tightly("cov", x, 1.0)
         self.tightly("cov", x.astype("c8"), 1.0)
         self.tightly("corrcoef", x.astype("c8")[:, :200])
+        self.tightly("corrcoef", x.astype("c8")[:200])
+        self.tightly("cov", x.astype("c8").reshape(3, -1), 1.0)
         self.tightly("corrcoef", x.reshape(-1, 30, 10))
         self.tightly("cov", x.reshape(-1, 30, 10), 1.0)
         self.tightly("corrcoef", x[:9].repeat(60, 1))

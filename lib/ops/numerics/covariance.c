@@ -1,15 +1,13 @@
-/* Covariance and correlation matrices: as sums over pairs of rows, by the plugin's job, or by a product. */
+/* Covariance and correlation matrices: by the plugin's job, or by a product. */
 #include "kernel/products.h"
 #include "ops/numerics/moments.h"
 #include "ops/numerics/pieces.h"
 
 enum {
-    /* So few variables would leave a panel's vectors mostly empty, so long rows of them are summed in pairs.
-     */
-    MOST_PAIRED_VARIABLES = 3,
-    LEAST_PAIRED_COUNT = 1024,
     /* A batch of matrices with fewer products than this goes faster together. */
-    LEAST_PANEL_WORK = 1 << 16
+    LEAST_PANEL_WORK = 1 << 16,
+    /* Unless its rows are this long. */
+    LEAST_LONG_COUNT = 1024
 };
 
 /* A processor multiplies long rows faster if each starts on a cache line, and on another set of the cache. */
@@ -106,19 +104,14 @@ static kiln_array *by_product(const char *operation, const kiln_array *samples, 
 static bool suits_panels(const kiln_node *node)
 {
     if (!node || node->shape.rank < 2 || node->count == 0 || !node->device->info.host_memory ||
-        !node->device->plugin->covariance || kiln_dtype_is(node->dtype, KILN_CLASS_COMPLEX))
+        !node->device->plugin->covariance)
         return false;
     const int64_t *size = node->shape.size + node->shape.rank - 2;
-    return node->count == size[0] * size[1] ||
+    /* The parts and their matrix must fit the limit on scratch memory. */
+    if (kiln_dtype_is(node->dtype, KILN_CLASS_COMPLEX) && 3 * size[0] > size[1])
+        return false;
+    return node->count == size[0] * size[1] || size[1] >= LEAST_LONG_COUNT ||
            (double)size[0] * (double)size[0] * (double)size[1] >= LEAST_PANEL_WORK;
-}
-
-static bool suits_pairs(const kiln_node *node)
-{
-    int rank = node ? node->shape.rank : 0;
-    return rank >= 2 && rank < KILN_MAX_RANK && node->device->info.host_memory && node->count > 0 &&
-           node->shape.size[rank - 2] <= MOST_PAIRED_VARIABLES &&
-           node->shape.size[rank - 1] >= LEAST_PAIRED_COUNT;
 }
 
 /* Where a stored array's matrix of this number starts in host memory. */
@@ -167,19 +160,40 @@ static kiln_array *by_panels(const kiln_array *samples, bool relative, double dd
     return status == KILN_OK ? result : NULL;
 }
 
-static kiln_array *by_pairs(const kiln_array *samples, bool relative, double ddof)
+/* Every other row from the `first` on. */
+static kiln_array *every_other(const kiln_array *matrix, int64_t first, kiln_subscript columns)
 {
-    kiln_array *x = kiln_expand_dims(samples, -2), *y = kiln_expand_dims(samples, -3);
-    return relative ? kiln_correlation(x, y, KILN_AXIS(-1)) : kiln_covariance(x, y, KILN_AXIS(-1), ddof);
+    return kiln_slice(matrix, KILN_INDEX(KILN_ELLIPSIS, KILN_STEP(first, KILN_OPEN, 2), columns));
+}
+
+/* The real and imaginary parts of complex samples are twice as many real variables, and one triangle of their
+ * matrix is half the work of the complex product. */
+static kiln_array *by_parts(const kiln_array *samples, bool relative, double ddof)
+{
+    kiln_shape shape = kiln_shape_of(samples);
+    shape.size[shape.rank - 2] *= 2;
+    kiln_array *parts = kiln_blank_beside(samples, kiln_dtype_part(kiln_dtype_of(samples)), shape);
+    if (kiln_fill(every_other(parts, 0, KILN_WHOLE), kiln_real(samples)) != KILN_OK ||
+        kiln_fill(every_other(parts, 1, KILN_WHOLE), kiln_imag(samples)) != KILN_OK)
+        return NULL;
+    kiln_array *all = by_panels(parts, false, ddof);
+    const kiln_subscript even = KILN_STEP(0, KILN_OPEN, 2), odd = KILN_STEP(1, KILN_OPEN, 2);
+    kiln_array *real = kiln_add(every_other(all, 0, even), every_other(all, 1, odd));
+    kiln_array *matrix = kiln_complex(real, kiln_sub(every_other(all, 1, even), every_other(all, 0, odd)));
+    if (relative) {
+        scatter s = {.lengths = kiln_stored(kiln_sqrt(kiln_diagonal(real, 0)))};
+        matrix = s.lengths ? scaled(&s, matrix, s.lengths, s.lengths) : NULL;
+    }
+    return matrix;
 }
 
 static kiln_array *matrix_of(const char *operation, const kiln_array *samples, bool relative, double ddof)
 {
     kiln_scope *scope = kiln_scope_open();
     const kiln_node *node = kiln_handle_peek(operation, samples);
-    kiln_array *matrix = suits_pairs(node)    ? by_pairs(samples, relative, ddof)
-                         : suits_panels(node) ? by_panels(samples, relative, ddof)
-                                              : by_product(operation, samples, relative, ddof);
+    kiln_array *matrix = !suits_panels(node)        ? by_product(operation, samples, relative, ddof)
+                         : kiln_is_complex(samples) ? by_parts(samples, relative, ddof)
+                                                    : by_panels(samples, relative, ddof);
     if (matrix && kiln_rank(samples) == 1)
         matrix = kiln_reshape(matrix, KILN_SCALAR);
     return kiln_scope_return(scope, kiln_cast(matrix, kiln_dtype_fractional(kiln_dtype_of(samples))));
