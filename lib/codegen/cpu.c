@@ -54,7 +54,9 @@ static void emit_pass(kiln_emitter *e, int pass, bool abreast, const char *slot)
         kiln_emit_inner(e, pass);
         kiln_fold_vector(e, pass, slot);
     } else {
+        kiln_emit_turn_in(e);
         kiln_emit_outer(e);
+        kiln_emit_turn_out(e);
     }
     e->bound = bound;
     e->abreast = 0;

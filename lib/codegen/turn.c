@@ -13,6 +13,8 @@ typedef struct neighbours {
 static neighbours neighbours_of(const kiln_kernel *kernel, int s)
 {
     const kiln_step *steps = kernel->steps;
+    if (!steps[s].turned)
+        return (neighbours){-1, 0};
     int first = s, last = s;
     for (int other = 0; other < kernel->step_count; other++)
         if (steps[other].turned == steps[s].turned) {
@@ -36,10 +38,11 @@ static void emit_turn(kiln_emitter *e, int s, const char *verb, int64_t spread)
     int along = e->kernel->outer - 1;
     kiln_phrase length = step->inner ? kiln_phrase_of("(i32)n%d", along + 1) : (kiln_phrase){"1"};
     kiln_emit_open(e, "/* the rows of step %d */", s);
-    kiln_emit_line(e, "const idx i%d = 0;", along + 1);
-    kiln_emit_line(e, "%s_rows_%s(turned%d, %s, s%d, %s + %" PRId64 ", n);", verb,
+    if (step->inner)
+        kiln_emit_line(e, "const idx i%d = 0;", along + 1);
+    kiln_emit_line(e, "%s_rows_%s(turned%d, %s, s%d, %s + %" PRId64 ", %s);", verb,
                    kiln_emit_vector(e, step->type).text, step->turned, kiln_emit_address(e, s).text,
-                   step->stride[along], length.text, spread);
+                   step->stride[along], length.text, spread, e->fill == KILN_FILL_ALL ? "LANES" : "n");
     kiln_emit_close(e);
 }
 
@@ -47,7 +50,7 @@ void kiln_emit_turn_in(kiln_emitter *e)
 {
     for (int s = 0; s < e->kernel->step_count; s++) {
         const kiln_step *step = &e->kernel->steps[s];
-        neighbours near = step->turned ? neighbours_of(e->kernel, s) : (neighbours){-1, 0};
+        neighbours near = neighbours_of(e->kernel, s);
         if (near.first != s)
             continue;
         kiln_emit_line(e, "%s turned%d[%d];", kiln_emit_vector(e, step->type).text, step->turned,
@@ -60,6 +63,6 @@ void kiln_emit_turn_in(kiln_emitter *e)
 void kiln_emit_turn_out(kiln_emitter *e)
 {
     for (int s = 0; s < e->kernel->step_count; s++)
-        if (e->kernel->steps[s].turned && e->kernel->steps[s].kind == KILN_STEP_STORE)
-            emit_turn(e, s, "store", 0);
+        if (e->kernel->steps[s].kind == KILN_STEP_STORE && neighbours_of(e->kernel, s).first == s)
+            emit_turn(e, s, "store", neighbours_of(e->kernel, s).spread);
 }

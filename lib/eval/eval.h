@@ -41,6 +41,10 @@ kiln_node *kiln_eval_copy(kiln_node *node);
  * borrows both. `value` must not read what is written. */
 kiln_status kiln_eval_into(kiln_node *target, kiln_node *value);
 
+/* If a stack, or else the last axis, is this short and is joined by choices on kiln_node_inside, one kernel
+ * stores it and makes no piece in vain. */
+int kiln_short_join(const kiln_device *device, kiln_dtype dtype, bool stack);
+
 /* The elements of `values` at which `mask` holds, in order, as a stored node; both have one dimension and one
  * length. Neither is stored on the way. Consumes both; waits for the device. */
 kiln_node *kiln_eval_compact(kiln_node *values, kiln_node *mask);

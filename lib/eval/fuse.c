@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "eval/eval.h"
 #include "kernel/counting.h"
 
 #include <stdlib.h>
@@ -358,11 +359,13 @@ static cut cut_of(const kiln_fusion *fusion, int vertex)
 {
     const kiln_node *node = kiln_fusion_node(fusion, vertex);
     const kiln_facts *facts = &fusion->facts[vertex];
+    bool stack = facts->piece == 1;
+    int longest = kiln_short_join(fusion->walk->device, node->dtype, stack);
     for (int d = node->shape.rank - 1; d >= 0; d--) {
         int64_t length = node->shape.size[d];
         if (!(facts->joined >> d & 1))
             continue;
-        if (can_write_out(fusion, length, d == node->shape.rank - 1 ? KILN_SHORT_JOIN : ALWAYS_UNROLLED) &&
+        if (can_write_out(fusion, length, stack || d == node->shape.rank - 1 ? longest : ALWAYS_UNROLLED) &&
             node->count / length >= FEWEST_UNROLLED_RESULTS)
             return (cut){d, length};
         if (__builtin_popcount(facts->joined) == 1 && facts->piece > 0 && length % facts->piece == 0 &&

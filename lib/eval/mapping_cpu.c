@@ -132,11 +132,11 @@ static int latency_of(const kiln_kernel *kernel)
     return longest;
 }
 
-/* Each load at an edge is a branch and much code. */
-static bool crosses_edges(const kiln_kernel *kernel)
+/* Each load at an edge is a branch and much code, and rows that are turned fill the registers. */
+static bool is_crowded(const kiln_kernel *kernel)
 {
     for (const kiln_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
-        if (step->steady && kiln_kind_is_edge(step->kind, step->op) && !step->seldom)
+        if (step->turned || (step->steady && kiln_kind_is_edge(step->kind, step->op) && !step->seldom))
             return true;
     return false;
 }
@@ -148,7 +148,7 @@ static uint8_t vectors_abreast(const kiln_sketch *sketch, const kiln_kernel *ker
     enum { LONG_CHAIN = 40, SHORT_RUN_VECTORS = 24, MOST_CYCLES = 480, MOST_GATHERING_CYCLES = 2000 };
     bool queued = kernel->layout == KILN_LAYOUT_ALONG && kernel->accumulators > 1;
     bool chained = latency_of(kernel) >= LONG_CHAIN;
-    if (sketch->jammed || crosses_edges(kernel) || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS) ||
+    if (sketch->jammed || is_crowded(kernel) || (kernel->passes && kernel->layout == KILN_LAYOUT_ACROSS) ||
         (!queued && !chained))
         return 1;
     int64_t run = sketch->draft.extent[kiln_kernel_lane_axis(kernel)];

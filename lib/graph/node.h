@@ -201,9 +201,6 @@ kiln_node *kiln_node_iota(kiln_device *device, kiln_dtype dtype, const kiln_shap
 kiln_node *kiln_node_inside(kiln_device *device, const kiln_shape *shape, int axis, int64_t first,
                             int64_t length);
 
-/* If rows this short are joined by such choices, one kernel stores them and makes no piece in vain. */
-#define KILN_SHORT_JOIN 8
-
 /* A row of operations.def, with broadcasting; inputs past its arity are ignored. The operands have one type
  * for which the table has a body, or f32 or f64 for a library function; WHERE also takes f16. Shapes that do
  * not broadcast, and mixed devices, are errors of `operation`. */

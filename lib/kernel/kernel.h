@@ -86,7 +86,7 @@ typedef struct kiln_step {
     /* CPU: if not 0, a load lies this few elements past another that is likely to be a whole cache line. */
     int8_t shift;
     /* CPU, KILN_LAYOUT_ACROSS: if not 0, each lane's elements lie in a short row, which is best moved whole.
-     * Loads with one number here differ only in their literals. */
+     * Steps with one number here differ only in their literals. */
     uint8_t turned;
     bool staged;  /* CPU: a load that is contiguous down the rows, best turned round a tile at a time */
     bool aligned; /* GPU: a full vector at its place starts on a multiple of its own size */

@@ -163,9 +163,11 @@ static kiln_array *join_arrays(joining join)
     bool alike = count <= SMALL_RESULT || join.shortest >= join.shape.size[join.axis] / LEAST_LAZY_SHARE;
     if (count > 0 && join.pieces <= MOST_LAZY_PIECES && alike)
         return kiln_result(choose_pieces(&join));
-    /* Writing the pieces of short rows one after another would pass over the whole result for each. */
-    bool interleaved = count > SMALL_RESULT && join.axis == join.shape.rank - 1 &&
-                       join.shape.size[join.axis] <= KILN_SHORT_JOIN;
+    /* Pieces that are written one after another share no work, and each passes over all of short rows. */
+    int64_t length = join.shape.size[join.axis];
+    bool stack = length == (int64_t)join.pieces;
+    bool interleaved = count > SMALL_RESULT && (stack || join.axis == join.shape.rank - 1) &&
+                       length <= kiln_short_join(join.device, join.dtype, stack);
     return kiln_result(interleaved ? interleave_pieces(&join) : write_pieces(&join));
 }
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LENGTH = 2503, MOST_PIECES = 9 };
+enum { LENGTH = 2503, MOST_PIECES = 17 };
 
 static kiln_array *counting(kiln_dtype dtype, kiln_shape shape)
 {
@@ -32,7 +32,7 @@ static void want_stack(kiln_dtype dtype, int count, int axis)
     }
     kiln_counters before = kiln_get_counters();
     kiln_array *stack = kiln_stack((size_t)count, pieces, axis);
-    if (count <= (axis ? 8 : 4)) {
+    if (count < MOST_PIECES) {
         assert_int_equal(bytes_to_evaluate(stack, before), (size_t)count * LENGTH * kiln_dtype_size(dtype));
         assert_int_equal(kiln_get_counters().launches - before.launches, 1);
     }
@@ -43,8 +43,8 @@ static void want_stack(kiln_dtype dtype, int count, int axis)
 static void a_short_stack_is_one_kernel(void)
 {
     static const kiln_dtype types[] = {KILN_F32, KILN_I64, KILN_I16, KILN_C64};
-    for (size_t t = 0; t < COUNT_OF(types); t++)
-        for (int count = 2; count <= MOST_PIECES; count++)
+    for (int count = 2; count <= MOST_PIECES; count++)
+        for (size_t t = 0; t < COUNT_OF(types); t++)
             if (harness_sampled(t + (size_t)count, 8))
                 want_stack(types[t], count, count != 4 && (count + (int)t) % 3 != 0);
 }
@@ -62,6 +62,35 @@ static void short_rows_of_unlike_pieces(void)
     kiln_array *blank = kiln_full(0, KILN_I32, KILN_SHAPE(2 * (int64_t)LENGTH, 4));
     WANT(HERE, kiln_set(blank, KILN_INDEX(KILN_STEP(0, KILN_OPEN, 2)), rows), KILN_I32,
          KILN_SHAPE(2 * (int64_t)LENGTH, 4), values);
+}
+
+/* Rows that are longer than a pixel's channels, written into the middle of wider ones whose ends must stay.
+ */
+static void want_labelled_rows(kiln_dtype dtype, int64_t labels, int64_t features)
+{
+    int64_t row = labels + features + 2;
+    kiln_array *joined =
+        kiln_concatenate(KILN_ARRAYS(counting(dtype, KILN_SHAPE(LENGTH, labels)),
+                                     kiln_negative(counting(dtype, KILN_SHAPE(LENGTH, features)))),
+                         1);
+    kiln_array *table = kiln_contiguous(kiln_full(7, dtype, KILN_SHAPE(LENGTH, row)));
+    test_number *values = harness_allocate((size_t)(LENGTH * row), sizeof *values);
+    for (int64_t i = 0; i < LENGTH; i++)
+        for (int64_t c = -1; c < row - 1; c++)
+            values[i * row + c + 1] = c < 0 || c == row - 2 ? 7
+                                      : c < labels          ? i * labels + c
+                                                            : labels - c - i * features;
+    WANT(harness_format("%d and %d of %s", (int)labels, (int)features, kiln_dtype_name(dtype)),
+         kiln_set(table, KILN_INDEX(KILN_WHOLE, KILN_RANGE(1, -1)), joined), dtype, KILN_SHAPE(LENGTH, row),
+         values);
+}
+
+static void rows_of_up_to_sixteen(void)
+{
+    want_labelled_rows(KILN_I32, 1, 12);
+    want_labelled_rows(KILN_I64, 3, 7);
+    want_labelled_rows(KILN_I32, 7, 9);
+    want_labelled_rows(KILN_I16, 4, 5);
 }
 
 /* Each row moves on by one piece, whose sign changes, and is added to itself. With two pieces that is the
@@ -133,5 +162,5 @@ static void pieces_with_long_graphs(void)
 }
 
 TEST_PROGRAM(TEST(a_short_stack_is_one_kernel), TEST(short_rows_of_unlike_pieces),
-             TEST(like_pieces_are_one_kernel), TEST(a_cpu_computes_long_pieces_in_place),
-             TEST(pieces_with_long_graphs))
+             TEST(rows_of_up_to_sixteen), TEST(like_pieces_are_one_kernel),
+             TEST(a_cpu_computes_long_pieces_in_place), TEST(pieces_with_long_graphs))

@@ -311,7 +311,8 @@ class Writer:
 
     def concatenate(self, x: Name) -> Name:
         others = tuple(
-            self.as_type(self.binary(x), self.dtype_of(x)) for _ in range(self.random.randint(1, 3))
+            self.as_type(self.binary(x), self.dtype_of(x))
+            for _ in range(self.random.choice([1, 1, 2, 2, 3, 3, 5, 8, 15]))
         )
         return self.make(self.random.choice(["concatenate", "stack"]), (x, *others), self.axis(x))
 
