@@ -13,9 +13,10 @@
 #include <string.h>
 
 enum {
-    /* Below these sides of a square the library's threads cost more than they bring: for LU and Cholesky, and
-       for QR and the iterations, which spend half their time in products with vectors. */
-    LEAST_FACTORED_SIDE = 192,
+    /* Below these sides of a square the library's threads cost more than they bring: for LU, for Cholesky,
+       and for QR and the iterations, which spend half their time in products with vectors. */
+    LEAST_FACTORED_SIDE = 384,
+    LEAST_CHOLESKY_SIDE = 512,
     LEAST_REFLECTED_SIDE = 256,
     /* Those products must also have vectors this long, if real and if complex. */
     LEAST_REFLECTED_LENGTH = 700,
@@ -46,7 +47,11 @@ enum {
     /* Threads with less of each row would fight over its cache lines. */
     LEAST_SHARE_OF_ROW = 128,
     /* Multiplications that pay for a thread's wake-up. */
-    LEAST_GROUP_WORK = 1 << 16
+    LEAST_GROUP_WORK = 1 << 16,
+    /* Fewer threads share a batch if their work arrays would take more than this much of its size, and more
+     * than these bytes. That keeps a copy and the work arrays within the limit on scratch memory. */
+    WORK_EIGHTHS = 6,
+    ANY_WORK_BYTES = 1 << 19
 };
 
 kiln_lapack kiln_lapacks[KILN_BLAS_TYPES];
@@ -387,12 +392,26 @@ typedef struct sharing {
     bool on_library_threads, staged;
 } sharing;
 
+/* With a margin, as the matrices have; and aligned, since the library's rounding can depend on it. */
+static void lay_out_work(sharing *shared)
+{
+    const kiln_factor_job *job = shared->job;
+    const workspace *w = &shared->sizes;
+    size_t works = (size_t)w->work_size + (size_t)kiln_lesser(job->rows, job->columns);
+    shared->work_bytes = kiln_cpu_round_up(works * element_bytes(job), KILN_CPU_ALIGNMENT);
+    shared->real_bytes = kiln_cpu_round_up((size_t)w->real_size * real_bytes(job), KILN_CPU_ALIGNMENT);
+    shared->group_bytes = shared->work_bytes + shared->real_bytes +
+                          kiln_cpu_round_up((size_t)w->integer_size * sizeof(int), KILN_CPU_ALIGNMENT);
+}
+
 static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
 {
     *shared = (sharing){.job = job, .groups = 1, .shares = 1};
     double elements = (double)job->rows * job->columns,
            work = elements * (job->width ? job->width : job->columns);
-    int side = solves(job) ? LEAST_SOLVED_SIDE : LEAST_FACTORED_SIDE;
+    int side = solves(job)                  ? LEAST_SOLVED_SIDE
+               : job->routine == KILN_POTRF ? LEAST_CHOLESKY_SIDE
+                                            : LEAST_FACTORED_SIDE;
     bool large = job->routine >= KILN_GEQRF
                      ? elements >= LEAST_REFLECTED_SIDE * LEAST_REFLECTED_SIDE &&
                            kiln_larger(job->rows, job->columns) >=
@@ -412,23 +431,18 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
     }
     if (!needs_scratch(job))
         return KILN_OK;
-    workspace *w = &shared->sizes;
-    if (job->routine != KILN_GELSY && !recall_or_measure(job, w))
+    if (job->routine != KILN_GELSY && !recall_or_measure(job, &shared->sizes))
         return kiln_cpu.host->fail(
             KILN_ERROR_UNSUPPORTED,
             "%s of a %d by %d matrix needs more than LAPACK's 2^31 elements of work space",
             kiln_factor_name(job->routine, job->dtype), job->rows, job->columns);
     shared->group_bytes = kiln_staged_bytes(job);
     shared->staged = shared->group_bytes > 0;
-    if (shared->staged)
-        return KILN_OK;
-    /* With a margin, as the matrices have; and aligned, since the library's rounding can depend on
-     * it. */
-    size_t works = (size_t)w->work_size + (size_t)kiln_lesser(job->rows, job->columns);
-    shared->work_bytes = kiln_cpu_round_up(works * element_bytes(job), KILN_CPU_ALIGNMENT);
-    shared->real_bytes = kiln_cpu_round_up((size_t)w->real_size * real_bytes(job), KILN_CPU_ALIGNMENT);
-    shared->group_bytes = shared->work_bytes + shared->real_bytes +
-                          kiln_cpu_round_up((size_t)w->integer_size * sizeof(int), KILN_CPU_ALIGNMENT);
+    if (!shared->staged)
+        lay_out_work(shared);
+    double bytes = elements * (double)job->batches * (double)element_bytes(job);
+    double room = fmax(bytes * WORK_EIGHTHS / 8, ANY_WORK_BYTES);
+    shared->groups = (int64_t)fmax(fmin((double)shared->groups, room / (double)shared->group_bytes), 1);
     return KILN_OK;
 }
 
@@ -469,7 +483,8 @@ static void run_share(const void *context, int64_t group, int worker KILN_CPU_UN
 static void solve_share(const void *context, int64_t group, int worker KILN_CPU_UNUSED)
 {
     const sharing *shared = context;
-    int64_t width = shared->job->width, share = group % shared->shares, runs = width / SHARE_MULTIPLE;
+    int64_t width = shared->job->width, share = group % shared->shares,
+            runs = kiln_divide_up(width, SHARE_MULTIPLE);
     int64_t first = runs * share / shared->shares * SHARE_MULTIPLE;
     int64_t end = share + 1 == shared->shares ? width : runs * (share + 1) / shared->shares * SHARE_MULTIPLE;
     solve(shared->job, group / shared->shares, (int)first, (int)(end - first));

@@ -11,7 +11,8 @@
 enum {
     NARROWEST_BYTES = 16,
     /* Multiplications below which the loops are through before the library has chosen its kernel. */
-    LEAST_LIBRARY_WORK = 16384
+    LEAST_LIBRARY_WORK_F32 = 16384,
+    LEAST_LIBRARY_WORK_F64 = 4500
 };
 
 /* The widest that `bytes` fill, or else the narrowest. */
@@ -55,11 +56,12 @@ void kiln_cpu_multiply_in_loops(const kiln_small_product *job)
 /* Its kernels that read in place have wider tiles than the loops, and are as fast at any width. */
 bool kiln_cpu_library_is_faster(const kiln_small_product *job)
 {
-    return job->rows * job->columns * job->depth >= LEAST_LIBRARY_WORK && job->rows > 1 && job->columns > 1 &&
-           job->dtype <= KILN_F64 && job->a_across == 1 && job->b_across == 1 && job->a_down >= job->depth &&
-           job->b_down >= job->columns && (job->a_down | job->b_down) <= INT_MAX &&
-           kiln_cpu.isa->vector_bytes == 64 && kiln_openblas_load(kiln_cpu.host) &&
-           kiln_openblas_reads_in_place(job->dtype);
+    return job->rows * job->columns * job->depth >=
+               (job->dtype == KILN_F32 ? LEAST_LIBRARY_WORK_F32 : LEAST_LIBRARY_WORK_F64) &&
+           job->rows > 1 && job->columns > 1 && job->dtype <= KILN_F64 && job->a_across == 1 &&
+           job->b_across == 1 && job->a_down >= job->depth && job->b_down >= job->columns &&
+           (job->a_down | job->b_down) <= INT_MAX && kiln_cpu.isa->vector_bytes == 64 &&
+           kiln_openblas_load(kiln_cpu.host) && kiln_openblas_reads_in_place(job->dtype);
 }
 
 static __attribute__((noinline)) void multiply_in_library(const kiln_small_product *job)

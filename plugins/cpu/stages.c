@@ -16,7 +16,7 @@ enum {
     /* The width of LAPACK's blocks of reflectors, and the elements of their triangle. */
     BLOCK = 32,
     BLOCK_TRIANGLE = 65 * 64,
-    /* From this side on gesdd could pass the limit on scratch memory. */
+    /* From this side on gesdd and gelsd could pass the limit on scratch memory. */
     LEAST_STAGED_SVD = 96,
     /* Where one side is this many times the other, it is better to start with a QR factorisation. */
     SHORTENED_MULTIPLE = 2,
@@ -487,7 +487,7 @@ size_t kiln_staged_bytes(const kiln_factor_job *job)
 {
     int64_t least = kiln_lesser(job->rows, job->columns), longer = kiln_larger(job->rows, job->columns);
     bool suits =
-        kiln_lesser(least, job->width) >= (job->routine == KILN_GESVD ? LEAST_STAGED_SVD : FEWEST_COLUMNS) &&
+        kiln_lesser(least, job->width) >= (job->routine == KILN_SYEVD ? FEWEST_COLUMNS : LEAST_STAGED_SVD) &&
         longer < (job->routine == KILN_GESVD ? ROOMY_MULTIPLE : SHORTENED_MULTIPLE) * least;
     bool staged = job->routine == KILN_GELSY || (suits && job->routine >= KILN_GESVD);
     return staged ? go_through(job, 0, NULL, false) : 0;

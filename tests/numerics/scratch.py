@@ -56,6 +56,8 @@ class Scratch(Case):
         shapes = ((95, 700), (127, 515), (260, 260), (128, 767), (768, 128), (520, 260), (519, 260))
         for dtype, shape, basis in itertools.product(("f4", "f8", "c16"), shapes, (0, 1)):
             self.tightly("svd", draw(dtype, *shape), basis, ..., ..., ...)
+        for shape in ((2, 423, 78), (2, 278, 118), (9, 90, 90)):
+            self.tightly("svd", draw("c16", *shape), 1, ..., ..., ...)
         a = draw("f8", 370, 370) + 370 * np.eye(370)
         batches = np.tile(a[:9, :9], (2000, 1, 1)), np.tile(a[:2, :2], (40000, 1, 1))
         for matrices in (a, a.astype("c8"), *batches):
@@ -79,6 +81,8 @@ class Scratch(Case):
             self.tightly("lstsq", a, draw(dtype, m), -1.0)
         for shape in ((300, 30, 15), (2, 16000, 3, 3), (140000, 1, 1)):
             self.tightly("pinv", draw("f8", *shape), 0.5)
+        for shape in ((50, 37, 37), (3, 238, 123), (7, 156, 66)):
+            self.tightly("pinv", draw("c16", *shape), 0.5)
         a = draw("f8", 370, 370)
         self.tightly("lstsq", a, draw("f8", 370), 0.0)
         self.tightly("lstsq", a, draw("f8", 3, 370, 1), -1.0)

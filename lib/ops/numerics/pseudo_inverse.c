@@ -191,12 +191,14 @@ static kiln_status invert_piece(void *context, const kiln_box *box)
     return inverses ? kiln_fill(kiln_box_of(all->result, &matrices), inverses) : kiln_failure_code();
 }
 
-/* Small matrices take their SVD, so a long batch of them goes a piece at a time. */
+/* Small matrices take their SVD, and middling ones much work space, so a batch goes a piece at a time. */
 static kiln_array *invert_batch(const kiln_problem *p, double cutoff)
 {
-    enum { LONGEST_SIDE = 128, COPIES = 5, NUMBERS_BESIDE = 8 };
-    double bytes = kiln_bytes_of(p->a), each = (double)((COPIES * p->rows * p->columns + NUMBERS_BESIDE) * (int64_t)kiln_dtype_size(p->dtype));
-    if (!kiln_problem_is_on_host(p) || p->batch.rank == 0 || p->rows > LONGEST_SIDE || each * (double)kiln_shape_count(&p->batch) <= KILN_FREE_SCRATCH_BYTES)
+    enum { COPIES = 7, NUMBERS_BESIDE = 8 };
+    double bytes = kiln_bytes_of(p->a), each = (double)((COPIES * p->rows * p->columns + NUMBERS_BESIDE) *
+                                                        (int64_t)kiln_dtype_size(p->dtype));
+    if (!kiln_problem_is_on_host(p) || kiln_shape_count(&p->batch) == 1 ||
+        each * (double)kiln_shape_count(&p->batch) <= KILN_FREE_SCRATCH_BYTES)
         return invert(p, cutoff);
     piecewise all = {p, cutoff, kiln_blank_matrices(p->a, p->rows, p->columns, KILN_BY_COLUMNS)};
     kiln_pieces pieces = {kiln_device_of(p->a), p->batch, each, 2 * bytes};
