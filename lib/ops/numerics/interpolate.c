@@ -1,12 +1,17 @@
 /* Interpolation: gathers of a position's neighbours, and a blend of them along each axis in turn. */
-#include "barrier/barrier.h"
+#include "ops/numerics/matrices.h"
+#include "ops/numerics/pieces.h"
 #include "ops/numerics/window.h"
 
 #include <math.h>
 
 enum {
-    /* For fewer places than this, the further launches of a merge cost more than a search for each. */
-    LEAST_MERGED_LENGTH = 1 << 13,
+    /* So many places are searched one by one in the time that the graph takes to build and run. */
+    MOST_SEARCHED_PLACES = 640,
+    /* So many do not ascend by chance. */
+    TRIED_PLACES = 16,
+    /* Stepping over so many knots is quicker than a search. */
+    NEAR_KNOTS = 8,
     /* A search starts by comparing with this many knots. More would take a loop, and then the kernel waits
      * for the gathers of one vector before it starts the next. */
     MOST_PIVOTS = 4
@@ -144,40 +149,63 @@ kiln_array *kiln_interpolate(const kiln_array *array, kiln_axes axes, const kiln
     return kiln_scope_return(scope, kiln_cast(result, kiln_dtype_fractional(node->dtype)));
 }
 
-/* For a long ascending `x` it is quicker to seek the knots in it, and count them on the way; on the host it
- * costs next to nothing to find out. */
-static kiln_status suits_merge(const kiln_array *x, int64_t knots, bool *suits)
+/* The same steps as the graph of `polyline`, and so the same bits. Each place is first sought just
+ * after the one before it. */
+#define DEFINE_WALK(name, type)                                                                              \
+    static void name(type *result, const type *x, int64_t count, const type *knots, const type *values,      \
+                     int64_t segments)                                                                       \
+    {                                                                                                        \
+        for (int64_t i = 0, s = 0; i < count; i++) {                                                         \
+            if ((knots[s] <= x[i]) & (x[i] < knots[kiln_lesser(s + NEAR_KNOTS, segments)])) {                \
+                while (knots[s + 1] <= x[i])                                                                 \
+                    s++;                                                                                     \
+            } else {                                                                                         \
+                s = 0;                                                                                       \
+                for (int64_t span = segments, half; (half = span / 2) > 0; span -= half)                     \
+                    s += knots[s + half] <= x[i] ? half : 0;                                                 \
+            }                                                                                                \
+            type t = x[i] <= knots[s] ? 0 : (x[i] - knots[s]) / (knots[s + 1] - knots[s]);                   \
+            result[i] = x[i] >= knots[s + 1] ? values[s + 1]                                                 \
+                        : t == 0             ? values[s]                                                     \
+                                             : values[s] * (1 - t) + values[s + 1] * t;                                  \
+        }                                                                                                    \
+    }
+DEFINE_WALK(walk_f32, float)
+DEFINE_WALK(walk_f64, double)
+
+/* On the host a loop beats the graph if the places are few, or if they ascend, as the first ones suggest. */
+static bool suits_walk(const kiln_array *x, const kiln_array *values)
 {
     const kiln_node *node = kiln_handle_peek("interp", x);
-    *suits = node && kiln_node_is_stored(node) && node->device->info.host_memory &&
-             node->count >= kiln_larger(LEAST_MERGED_LENGTH, knots) && knots <= INT32_MAX;
-    if (!*suits)
-        return KILN_OK;
-    return kiln_holds(
-        kiln_less_equal(kiln_range_along(x, 0, 0, node->count - 1), kiln_range_along(x, 0, 1, node->count)),
-        suits);
+    const void *places = kiln_host_elements(node);
+    if (!places || node->count == 0 || kiln_dtype_of(values) != node->dtype)
+        return false;
+    for (int64_t i = 0, step = node->storage.stride[0];
+         node->count > MOST_SEARCHED_PLACES && i < TRIED_PLACES; i++)
+        if (kiln_real_at(places, node->dtype, i * step) > kiln_real_at(places, node->dtype, (i + 1) * step))
+            return false;
+    return true;
 }
 
-static kiln_array *segments_by_merge(const kiln_array *x, const kiln_array *knots, int64_t segments)
+static kiln_array *by_walking(const kiln_array *x, const kiln_array *knots, const kiln_array *values)
 {
-    int64_t count = kiln_size(x);
-    kiln_array *places = kiln_searchsorted(x, kiln_range_along(knots, 0, 1, segments), KILN_LEFT);
-    kiln_array *marks = kiln_scatter(kiln_full_beside(x, 0, KILN_I32, KILN_SHAPE(count + 1)),
-                                     KILN_INDEX(places), 1, KILN_SUM);
-    kiln_array *passed =
-        kiln_result(kiln_barrier_scan(kiln_handle_node("interp", marks), NULL, 0, KILN_OP_ADD, false));
-    return kiln_cast(kiln_range_along(passed, 0, 0, count), KILN_I64);
+    kiln_array *result = kiln_blank_beside(x, kiln_dtype_of(x), kiln_shape_of(x));
+    const kiln_array *arrays[] = {result, x, knots, values};
+    void *at[4];
+    for (int i = 0; i < 4; i++)
+        if (!(at[i] = kiln_host_elements(kiln_handle_peek("interp", kiln_contiguous(arrays[i])))))
+            return NULL;
+    if (kiln_dtype_of(x) == KILN_F32)
+        walk_f32(at[0], at[1], kiln_size(x), at[2], at[3], kiln_size(knots) - 1);
+    else
+        walk_f64(at[0], at[1], kiln_size(x), at[2], at[3], kiln_size(knots) - 1);
+    return result;
 }
 
 /* The last segment that starts at or below each element, or else the first. The very last may get a
  * higher number. */
 static kiln_array *segments_of(const kiln_array *x, const kiln_array *starts, int64_t segments)
 {
-    bool merges = false;
-    if (suits_merge(x, segments, &merges) != KILN_OK)
-        return NULL;
-    if (merges)
-        return segments_by_merge(x, starts, segments);
     int64_t span = 1;
     while (span * MOST_PIVOTS < segments)
         span *= 2;
@@ -199,6 +227,8 @@ static kiln_array *polyline(const kiln_array *x, const kiln_array *knots, const 
         return NULL;
     if (count == 1)
         return kiln_where(kiln_isnan(x), x, values);
+    if (suits_walk(x, values))
+        return by_walking(x, knots, values);
     kiln_array *starts = kiln_range_along(knots, 0, 0, count - 1),
                *segment = segments_of(x, starts, count - 1);
     kiln_array *start = gathered(starts, segment, 0),
