@@ -61,7 +61,7 @@ endif
 # As C++17 it passes aligned_alloc odd sizes, which a program built with AddressSanitizer refuses.
 if WITH_POCKETFFT
 pocketfft_flags = $(AM_CXXFLAGS) -std=gnu++14 -fvisibility=hidden -fvisibility-inlines-hidden -fno-strict-aliasing \
-	-DKILN_POCKETFFT_HEADER='<$(POCKETFFT_HEADER)>'
+	-ftree-vectorize -DKILN_POCKETFFT_HEADER='<$(POCKETFFT_HEADER)>'
 pocketfft_ldflags = $(plugin_ldflags) -Wl,--version-script=$(srcdir)/plugins/cpu/pocketfft.map
 EXTRA_DIST += plugins/cpu/pocketfft.map
 plugin_LTLIBRARIES += plugins/kiln-pocketfft16.la

@@ -21,24 +21,70 @@ enum {
     /* A vector of longer lines, and the library's copy of it, outgrow a core's cache. */
     LONGEST_VECTOR_LINE = 3000,
     /* The side of a table that has a vector's worth of lines. */
-    LEAST_TABLE_SIDE = 4
+    LEAST_TABLE_SIDE = 4,
+    /* So few lines are faster one by one than in a vector. */
+    MOST_SCALAR_LINES = 2,
+    /* A length with a prime factor of this size takes a convolution. The library's fills vectors only with
+     * several lines, and outgrows the cache on long ones. */
+    LEAST_CHIRPED_FACTOR = 128,
+    LONGEST_LIBRARY_CHIRP = 4096,
+    /* A vector of lines that takes more than this is faster at half the width. */
+    MOST_WIDEST_BYTES = 1 << 20
 };
 
-static bool (*pocketfft)(const kiln_fft_pass *pass);
+typedef bool module_entry(const kiln_fft_pass *pass);
+
+/* That for the processor's vectors. */
+static module_entry *pocketfft;
 static char load_error[PATH_MAX];
 
-/* The module lies beside the plugin. */
-static void load(void)
+/* The modules lie beside the plugin. */
+static module_entry *module_for(unsigned vector_bytes)
 {
     Dl_info plugin;
     char path[PATH_MAX];
     const char *slash = dladdr(&pocketfft, &plugin) ? strrchr(plugin.dli_fname, '/') : NULL;
     snprintf(path, sizeof path, "%.*s/kiln-pocketfft%u.so", slash ? (int)(slash - plugin.dli_fname) : 0,
-             slash ? plugin.dli_fname : "", kiln_cpu.isa->vector_bytes);
+             slash ? plugin.dli_fname : "", vector_bytes);
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    pocketfft = module ? (bool (*)(const kiln_fft_pass *))dlsym(module, "kiln_pocketfft") : NULL;
-    if (!pocketfft)
+    return module ? (module_entry *)dlsym(module, "kiln_pocketfft") : NULL;
+}
+
+static void load(void)
+{
+    if (!(pocketfft = module_for(kiln_cpu.isa->vector_bytes)))
         snprintf(load_error, sizeof load_error, "%s", dlerror());
+}
+
+/* Idle lanes cost room in the caches, so a few lines take the narrowest vectors that hold them. */
+static module_entry *module_of(const kiln_fft_pass *pass)
+{
+    static module_entry *_Atomic narrower[2];
+    int64_t lines = pass->outer * pass->inner, line_bytes = lines * (pass->single ? 4 : 8);
+    bool plain = pass->step <= KILN_STEP_REAL && !pass->chirped && lines > MOST_SCALAR_LINES;
+    unsigned bytes = line_bytes <= 16                                                ? 16
+                     : line_bytes <= 32 || 2 * pass->length * 64 > MOST_WIDEST_BYTES ? 32
+                                                                                     : 64;
+    if (!plain || bytes >= kiln_cpu.isa->vector_bytes)
+        return pocketfft;
+    if (!narrower[bytes / 32]) {
+        module_entry *found = module_for(bytes);
+        narrower[bytes / 32] = found ? found : pocketfft;
+    }
+    return narrower[bytes / 32];
+}
+
+static bool suits_chirp(const kiln_fft_pass *pass)
+{
+    if (pass->length < LEAST_CHIRPED_FACTOR || pass->inner > 1 || pass->step == KILN_STEP_PAIR ||
+        (pass->outer > MOST_SCALAR_LINES && pass->length <= LONGEST_LIBRARY_CHIRP))
+        return false;
+    int64_t rest = pass->length;
+    for (int64_t factor = 2;
+         factor < LEAST_CHIRPED_FACTOR && rest >= LEAST_CHIRPED_FACTOR && factor * factor <= rest; factor++)
+        while (rest % factor == 0)
+            rest /= factor;
+    return rest >= LEAST_CHIRPED_FACTOR;
 }
 
 static bool is_real(const kiln_fft_form *form)
@@ -86,6 +132,7 @@ kiln_status kiln_cpu_fft_library(void *device KILN_CPU_UNUSED, kiln_fft_library 
 
 typedef struct shared_pass {
     const kiln_fft_pass *whole;
+    module_entry *run;
     atomic_bool *failed;
 } shared_pass;
 
@@ -94,7 +141,7 @@ static void run_share(const void *context, int64_t group, int worker KILN_CPU_UN
     const shared_pass *shared = context;
     kiln_fft_pass pass = *shared->whole;
     pass.share = group;
-    if (!pocketfft(&pass))
+    if (!shared->run(&pass))
         *shared->failed = true;
 }
 
@@ -103,10 +150,12 @@ static bool run_pass(kiln_fft_pass *pass)
     int64_t worth = pass->outer * pass->length * pass->inner / LEAST_GROUP_POINTS;
     bool lone = pass->outer * pass->inner == 1 && pass->step != KILN_STEP_PAIR;
     pass->shares = worth < 1 || lone ? 1 : worth < kiln_cpu.threads ? worth : kiln_cpu.threads;
+    pass->chirped = suits_chirp(pass);
+    module_entry *run = module_of(pass);
     if (pass->shares == 1)
-        return pocketfft(pass);
+        return run(pass);
     atomic_bool failed = false;
-    kiln_cpu_run_groups(pass->shares, run_share, &(shared_pass){pass, &failed});
+    kiln_cpu_run_groups(pass->shares, run_share, &(shared_pass){pass, run, &failed});
     return !failed;
 }
 

@@ -23,8 +23,6 @@ template <class Real, class Vector> class transformer
     static constexpr int64_t LANES = move::COUNT;
     /* A vector takes about as long as this many lines by themselves. */
     static constexpr int64_t FEWEST_LANES = LANES > 4 ? 3 : 2;
-    /* A lone line is faster as a convolution if its length has a prime factor of this size. */
-    static constexpr size_t LEAST_CHIRPED_FACTOR = 128;
 
     /* The powers of a root of unity, for the rows of a table that is no taller than wide. */
     class turns
@@ -67,8 +65,10 @@ template <class Real, class Vector> class transformer
         {
             const int64_t rows = int64_t(height), columns = int64_t(padded / height);
             const bool single = sizeof(Real) == sizeof(float);
-            transformer({KILN_STEP_TURN, forward, single, from, to, 0, 0, 1, rows, columns, 0, 1, 1}).run();
-            transformer({KILN_STEP_COMPLEX, forward, single, to, to, 0, 0, 1, columns, rows, 0, 1, scale})
+            transformer({KILN_STEP_TURN, forward, single, from, to, 0, 0, 1, rows, columns, 0, 1, 1, false})
+                .run();
+            transformer(
+                {KILN_STEP_COMPLEX, forward, single, to, to, 0, 0, 1, columns, rows, 0, 1, scale, false})
                 .run();
         }
 
@@ -279,8 +279,7 @@ template <class Real, class Vector> class transformer
                 pair_frequencies(row, column + 1);
             });
         }
-        if (pass.outer < FEWEST_LANES && pass.inner == 1 &&
-            util::largest_prime_factor(size_t(length)) >= LEAST_CHIRPED_FACTOR) {
+        if (pass.chirped) {
             const auto plan = get_plan<chirp>(size_t(length));
             return for_each_tile(1, 1, [&](int64_t row, int64_t, int64_t, int64_t) {
                 convolve(*plan, input + row * pass.input_pitch, output + row * pass.output_pitch);

@@ -28,6 +28,7 @@ typedef struct kiln_fft_pass {
     int64_t outer, length, inner;
     int64_t share, shares;
     double scale;
+    bool chirped; /* each line by itself, as Bluestein's convolution; `inner` is 1 */
 } kiln_fft_pass;
 
 /* False if memory ran out. */

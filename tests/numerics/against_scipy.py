@@ -97,6 +97,7 @@ class Fourier(Case):
         """Tables of all proportions, primes, and bundles of rows and columns with lanes left over."""
         lengths = (128, 131, 256, 262, 512, 514, 516, 777, 1028, 1030, 4 * 1031, 6000, 16418, 16800, 3**9)
         shapes = [(lines, 1, n) for n in lengths for lines in (1, 2, 5)]
+        shapes += [(3, 1, 6007), (19, 1, 6007), (3, 1, 127 * 127), (8, 1, 131), (1, 9001, 3), (1, 8400, 17)]
         shapes += itertools.product((1, 7, 35), (2, 9), (2, 3, 5, 8, 15, 16, 17, 19, 33, 64))
         functions = enumerate((fft.fft2, fft.ifft2, fft.rfft2, fft.irfft2))
         for (kind, function), bits, shape in itertools.product(functions, (4, 8), shapes):
@@ -314,6 +315,18 @@ class Signal(Case):
             for count in (1, 2, 3, 99):
                 wanted = np.where(np.isnan(places), np.nan, np.interp(places, knots[:count], values[:count]))
                 self.near(call("interp", places, knots[:count], values[:count]), wanted, "f8")
+
+    def test_resampling_has_the_same_bits_by_the_loop_and_the_graph(self):
+        for dtype, count, segments in itertools.product(("f4", "f8"), (1, 300, 5000), (1, 7, 40000)):
+            knots, values = np.sort(np.round(draw(dtype, segments + 1), 3)), draw(dtype, segments + 1)
+            x = np.round(draw(dtype, count), 3)
+            x[:99].sort()
+            x[100:103], values[5:6] = (np.nan, np.inf, -np.inf)[: len(x[100:103])], np.inf
+            backwards = kiln.flip(kiln.array(x[::-1]), None)
+            walked, lazy = (
+                call("interp", each, knots, values) for each in (backwards, kiln.negative(kiln.array(-x)))
+            )
+            np.testing.assert_array_equal(walked, lazy, strict=True)
 
     def test_interpolation(self):
         x, knots = 3 * draw("f8", 5, 40), np.sort(draw("f8", 9))

@@ -14,8 +14,9 @@ enum {
        network. */
     GROUP_DIVISOR = 8,
     LEAST_GROUP = KILN_MOST_NETWORK_TAPS / 2,
-    /* A signal with fewer elements than this is padded by a copy, and has smaller groups; both keep the graph
-       small. */
+    /* A signal with fewer elements than this has smaller groups, which keeps the graph small. */
+    FEWEST_GROUPED_ELEMENTS = 2500,
+    /* To the same end, one with fewer than this is padded by a copy. */
     FEWEST_LAZY_ELEMENTS = 1 << 15,
     /* So is any for a larger window, whose network would take seconds to compile again for each border. */
     MOST_LAZY_TAPS = 12,
@@ -72,7 +73,7 @@ static kiln_array *by_groups(const kiln_array *rows, int64_t taps)
         return kiln_stored(kiln_size(rows) < LEAST_NETWORK_ELEMENTS ? by_sorting(rows, &window)
                                                                     : kiln_median_by_network(rows, &window));
     int64_t height = kiln_length(rows, 0), group = kiln_larger(taps / GROUP_DIVISOR, LEAST_GROUP) /
-                                                   (kiln_size(rows) < FEWEST_LAZY_ELEMENTS ? 2 : 1);
+                                                   (kiln_size(rows) < FEWEST_GROUPED_ELEMENTS ? 2 : 1);
     int64_t count = kiln_divide_up(window.count[0], group);
     kiln_scope *scope = kiln_scope_open();
     rows = kiln_stored(kiln_range_along(rows, 1, 0, count * group + taps - 1));
