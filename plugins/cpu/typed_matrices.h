@@ -22,26 +22,40 @@ INLINE void FN(store_first)(T *to, const V *vectors, i64 count, const i32 most)
         UNROLLED for (i32 i = 0; i < most - 1; i++) if (i < count) to[i] = ((const T *)vectors)[i];
 }
 
-/* `rows` rows of `a` from `row` on, times a panel of one vector's width. */
+/* `rows` rows of `a` from `row` on, times a panel of one vector, or of two that are `apart`. */
 INLINE void FN(multiply_rows)(const kiln_small_product *job, i64 row, const i32 rows, const T *panel,
-                              i64 pitch, T *to, const i32 parts)
+                              i64 pitch, T *to, const i32 vectors, i64 apart, const i32 parts)
 {
     const T *a[SMALL_SUMS];
     const i64 last = job->rows - 1, step = job->a_across * parts, length = job->columns * parts;
-    V sums[SMALL_SUMS];
+    V sums[2][SMALL_SUMS];
     UNROLLED for (i32 i = 0; i < rows; i++) a[i] =
         (const T *)job->a + LEAST(row + i, last) * job->a_down * parts;
-    UNROLLED for (i32 i = 0; i < rows * parts; i++) sums[i] = K(0);
+    UNROLLED for (i32 i = 0; i < rows * parts; i++) sums[0][i] = sums[1][i] = K(0);
     for (i64 left = job->depth, at = 0; left > 0; left--, at += step, panel += pitch) {
-        const V terms = FN(load)(panel);
-        UNROLLED for (i32 i = 0; i < rows * parts; i++) sums[i] =
-            FN(multiply_add)(terms, K(a[i / parts][at + i % parts]), sums[i]);
+        const V terms[] = {FN(load)(panel), FN(load)(panel + apart)};
+        UNROLLED for (i32 i = 0; i < rows * parts; i++) UNROLLED for (i32 v = 0; v < vectors; v++)
+            sums[v][i] = FN(multiply_add)(terms[v], K(a[i / parts][at + i % parts]), sums[v][i]);
     }
-    UNROLLED for (i32 i = 0; i < rows; i++)
+    UNROLLED for (i32 i = 0; i < rows; i++) UNROLLED for (i32 v = 0; v < vectors; v++)
     {
-        const V sum = FN(joined)(sums, i, parts);
-        FN(store_first)(to + LEAST(row + i, last) * length, &sum, VECTOR_BYTES == 16 ? length : LANES, LANES);
+        const V sum = FN(joined)(sums[v], i, parts);
+        FN(store_first)
+        (to + LEAST(row + i, last) * length + v * apart, &sum, VECTOR_BYTES == 16 ? length : LANES, LANES);
     }
+}
+
+/* Two vectors share each element of `a`, whose loads would otherwise set the pace. With 16 registers they
+ * take half the rows. */
+INLINE void FN(multiply_panel)(const kiln_small_product *job, const T *panel, i64 pitch, T *to,
+                               const i32 vectors, i64 apart, const i32 parts)
+{
+    const i32 most = SMALL_SUMS / parts / (VECTOR_BYTES == 64 ? 1 : vectors);
+    i64 row = 0;
+    for (; job->rows - row > most / 2; row += most)
+        FN(multiply_rows)(job, row, most, panel, pitch, to, vectors, apart, parts);
+    if (row < job->rows)
+        FN(multiply_rows)(job, row, most / 2, panel, pitch, to, vectors, apart, parts);
 }
 
 /* Up to a vector of the columns of `b`, among zeros. */
@@ -72,11 +86,12 @@ INLINE void FN(by_tiles)(const kiln_small_product *job, const i32 parts)
         T *to = (T *)job->result + first;
         if (packed)
             FN(pack_small)(job, b, room, parts);
-        i64 row = 0;
-        for (; (job->rows - row) * parts > SMALL_SUMS / 2; row += SMALL_SUMS / parts)
-            FN(multiply_rows)(job, row, SMALL_SUMS / parts, panel, pitch, to, parts);
-        if (row < job->rows)
-            FN(multiply_rows)(job, row, SMALL_SUMS / 2 / parts, panel, pitch, to, parts);
+        if (packed || next + LANES >= length) {
+            FN(multiply_panel)(job, panel, pitch, to, 1, 0, parts);
+        } else {
+            next += LANES;
+            FN(multiply_panel)(job, panel, pitch, to, 2, LEAST(next, length - LANES) - first, parts);
+        }
     }
 }
 
