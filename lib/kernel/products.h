@@ -24,7 +24,9 @@ typedef struct kiln_covariance_job {
     void *result; /* row-major */
 } kiln_covariance_job;
 
-enum { KILN_FILTER_MOST_TAPS = 64, KILN_FILTER_LEAST_ROWS = 5, KILN_FILTER_BAND = 5 };
+/* Weights have at most so many taps along an axis, and a median's window so many in all. */
+enum { KILN_FILTER_MOST_TAPS = 64, KILN_FILTER_MOST_RANKED = 512 };
+enum { KILN_FILTER_LEAST_ROWS = 5, KILN_FILTER_BAND = 5 };
 
 /* Tap t of result i is element i + t - lead. */
 typedef struct kiln_filter_axis {
@@ -33,8 +35,8 @@ typedef struct kiln_filter_axis {
 } kiln_filter_axis;
 
 /* Correlates images with one filter. The taps are added in bands of KILN_FILTER_BAND rows, and in each band a
- * column at a time; with vectors of over 16 bytes, each is rounded once. Without weights it finds the median
- * of 3 x 3 or 5 x 5 taps, or NaN if one is, and the type may also be u8, i16 or u16. */
+ * column at a time; with vectors of over 16 bytes, each is rounded once. Without weights it finds the (upper)
+ * median of the taps, or NaN if one is, and the type may also be u8, i16 or u16. */
 typedef struct kiln_filter_job {
     kiln_dtype dtype;
     int64_t images, image_stride;

@@ -17,10 +17,8 @@ enum {
     COLLIDING_BYTES = 2048,
     /* Sparing so many a copy repays padding the ends of the rows apart. */
     LEAST_INSIDE_UNITS = 8,
-    /* Padding and storing a vector cost as much as this many taps, and a median this many for each of its
-       own. */
+    /* Padding and storing a vector cost as much as this many taps. */
     MOVING_TAPS = 6,
-    TAPS_PER_COMPARED_TAP = 3,
     /* Products of vectors that take some three microseconds, which pays for another thread. */
     LEAST_GROUP_WORK = 1 << 14
 };
@@ -168,7 +166,7 @@ static double work_of(const patches *p)
     const kiln_filter_axis *axis = job->axis;
     int64_t taps = job->across.first ? axis[0].taps + 2 * axis[1].taps : axis[0].taps * axis[1].taps;
     return (double)(job->images * axis[0].count * kiln_divide_up(axis[1].count, p->loops->lanes)) *
-           (double)(taps * (job->weights.first ? 1 : TAPS_PER_COMPARED_TAP) + MOVING_TAPS);
+           (double)(taps * (job->weights.first ? 1 : axis[1].taps) + MOVING_TAPS);
 }
 
 kiln_status kiln_cpu_filter(void *device KILN_CPU_UNUSED, const kiln_filter_job *job)
@@ -181,7 +179,7 @@ kiln_status kiln_cpu_filter(void *device KILN_CPU_UNUSED, const kiln_filter_job 
     p.groups = worth < kiln_cpu.threads ? kiln_larger((int64_t)worth, 1) : kiln_cpu.threads;
     for (int i = 1; i >= 0; i--) {
         int64_t units = kiln_larger(job->axis[i].count / p.unit[i], 1);
-        p.count[i] = kiln_divide_up(units, most[i] / p.unit[i]);
+        p.count[i] = kiln_divide_up(units, kiln_larger(most[i] / p.unit[i], 1));
         while (i == 0 && p.count[0] < units &&
                !kiln_is_balanced(job->images * p.count[0] * p.count[1], p.groups))
             p.count[0]++;

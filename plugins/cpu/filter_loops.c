@@ -81,6 +81,9 @@ INLINE void fetch_tile(uintptr_t corner, i64 pitch)
             PREFETCH_FAR((const void *)(corner + at));
 }
 
+/* The compiler makes one instruction of this, and three of a choice between vectors. */
+#define EACH_LANE(v, value) _Pragma("omp simd") for (i32 i = 0; i < LANES; i++)(v)[i] = (value)
+
 #define WIDTH 32
 #define SUFFIX f
 #include "typed_filters.h"
@@ -94,11 +97,6 @@ INLINE void fetch_tile(uintptr_t corner, i64 pitch)
 #define LANES (VECTOR_BYTES / (i32)sizeof(T))
 #undef V
 #define V CAT(T, s)
-/* The compiler makes one instruction of this, and three of a choice between vectors. */
-#define EACH_LANE(value)                                                                                     \
-    V v;                                                                                                     \
-    _Pragma("omp simd") for (i32 i = 0; i < LANES; i++) v[i] = value;                                        \
-    return v;
 
 #define T u8
 #include "typed_medians.h"

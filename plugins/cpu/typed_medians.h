@@ -1,6 +1,7 @@
-/* Medians of 3 x 3 and 5 x 5 taps for one type, and its table of filter.h. Part of filter_loops.c. A column
+/* Medians for one type, and its table of filter.h. Part of filter_loops.c. A column
  * of vectors goes down the frame, so each row of a window is sorted once for all the windows that have it.
- * The compiler drops the comparisons that the median does not depend on. */
+ * Windows of 3 x 3 and 5 x 5 go through networks, of which the compiler drops what the median does not depend
+ * on. Any other is kept in order as it slides. */
 
 /* clang-format off */
 #ifdef HAS_NAN
@@ -10,8 +11,8 @@ INLINE V FN(greater)(V a, V b) { return GREATER(a, b); }
 typedef T V __attribute__((vector_size(VECTOR_BYTES)));
 INLINE V FN(load)(const T *p) { LOAD_VECTOR(p) }
 INLINE void FN(store)(T *p, V v) { STORE_VECTOR(p, v) }
-INLINE V FN(lesser)(V a, V b) { EACH_LANE(a[i] < b[i] ? a[i] : b[i]) }
-INLINE V FN(greater)(V a, V b) { EACH_LANE(a[i] < b[i] ? b[i] : a[i]) }
+INLINE V FN(lesser)(V a, V b) { V v; EACH_LANE(v, a[i] < b[i] ? a[i] : b[i]); return v; }
+INLINE V FN(greater)(V a, V b) { V v; EACH_LANE(v, a[i] < b[i] ? b[i] : a[i]); return v; }
 #endif
 /* clang-format on */
 
@@ -51,6 +52,14 @@ INLINE V FN(middle)(const V *rows, const i32 side)
     return v[side * side / 2];
 }
 
+INLINE void FN(store_median)(T *to, i64 columns, V median)
+{
+    if (columns >= LANES)
+        FN(store)(to, median);
+    else
+        __builtin_memcpy(to, (V[]){median}, columns * sizeof(T));
+}
+
 INLINE void FN(median_of)(const kiln_filter_pass *p, const i32 side)
 {
     const i64 columns = p->columns, read = p->from.down, written = p->to.down;
@@ -80,20 +89,75 @@ INLINE void FN(median_of)(const kiln_filter_pass *p, const i32 side)
 #ifdef HAS_NAN
             median = (V)((TRUTH)median | spoilt[side - 1]);
 #endif
-            if (columns >= LANES)
-                FN(store)(to + row * written, median);
-            else
-                __builtin_memcpy(to + row * written, (V[]){median}, columns * sizeof(T));
+            FN(store_median)(to + row * written, columns, median);
         }
     }
 }
 
+/* Floats stand in a window as integers in the same order, with the NaNs at its ends. The map is its own
+ * inverse. */
+#ifdef HAS_NAN
+typedef TRUTH FN(keys);
+#define FLIPPED(bits) ((TRUTH)(bits) ^ ((TRUTH)(bits) >> (WIDTH - 1) & (ST)((UT)-1 >> 1)))
+#else
+typedef V FN(keys);
+#define FLIPPED(bits) (bits)
+#endif
+
+/* Every lane of the window stays in order. */
+INLINE void FN(replace)(FN(keys) * window, i64 count, FN(keys) leaving, FN(keys) entering)
+{
+    FN(keys) here = window[0], least = entering;
+    for (i64 at = 0; at < count - 1; at++) {
+        const FN(keys) next = window[at + 1];
+        FN(keys) kept, placed;
+        EACH_LANE(kept, here[i] < leaving[i] ? here[i] : next[i]);
+        EACH_LANE(placed, kept[i] < least[i] ? kept[i] : least[i]);
+        EACH_LANE(least, kept[i] < entering[i] ? entering[i] : kept[i]);
+        window[at] = placed;
+        here = next;
+    }
+    window[count - 1] = least;
+}
+
+static void FN(median_by_sliding)(const kiln_filter_pass *p)
+{
+    const i64 taps = p->height * p->width, read = p->from.down;
+    FN(keys) window[KILN_FILTER_MOST_RANKED];
+    for (i64 left = 0; left < p->columns; left += LANES) {
+        const i64 column = LEAST(left, kiln_larger(p->columns - LANES, 0));
+        const T *from = (const T *)p->from.first + column;
+        window[0] = FLIPPED(FN(load)(from));
+        for (i64 row = 1 - p->height, count = 0; row < p->rows; row++, from += read) {
+            for (i64 x = 0; x < p->width; x++) {
+                /* The window grows by a second copy of its greatest, which then leaves. */
+                const FN(keys) leaving = count < taps ? window[count - (count > 0)]
+                                                      : FLIPPED(FN(load)(from + x - p->height * read));
+                if (count < taps)
+                    window[count++] = leaving;
+                FN(replace)(window, count, leaving, FLIPPED(FN(load)(from + x)));
+            }
+            if (row < 0)
+                continue;
+            V median = (V)FLIPPED(window[taps / 2]);
+#ifdef HAS_NAN
+            const V first = (V)FLIPPED(window[0]), last = (V)FLIPPED(window[taps - 1]);
+            median = (V)((TRUTH)median | NE(first, first) | NE(last, last));
+#endif
+            FN(store_median)((T *)p->to.first + row * p->to.down + column, p->columns, median);
+        }
+    }
+}
+#undef FLIPPED
+
 static void FN(median)(const kiln_filter_pass *pass)
 {
-    if (pass->width == 3)
+    if (pass->height == 3 && pass->width == 3)
         FN(median_of)(pass, 3);
-    else
+    else if (pass->height == 5 && pass->width == 5)
         FN(median_of)(pass, 5);
+    else
+        FN(median_by_sliding)(pass);
 }
 
 static void FN(pad)(const kiln_filter_job *job, int64_t image, const int64_t *first, const int64_t *size,

@@ -215,6 +215,29 @@ class Values(Case):
             )
             np.testing.assert_array_equal(kiln.numpy(found), wanted, strict=True)
 
+    def test_medians_of_sliding_windows(self):
+        forms = (
+            ((5, 8), (7, 7)),
+            ((2, 61, 150), (6, 9)),
+            ((300, 33), (40, 1)),
+            ((9, 70), (1, 33)),
+            ((40, 41), (22, 23)),
+        )
+        forms += (((3,), (33,)), ((70, 50), (64,)), ((2, 30011), (101,)), ((900,), (512,)))
+        for number, ((shape, window), dtype) in enumerate(
+            itertools.product(forms, ("u1", "i2", "u2", "f4", "f8", "f2"))
+        ):
+            x, edge = random.integers(-30000, 30000, shape).astype(dtype), number % 5
+            if dtype[0] == "f":
+                x.flat[::7], x.flat[3::11], x.flat[4::13] = 0, np.inf, -np.inf
+                x.flat[99::3001], x.flat[999::4001] = np.nan, -np.nan
+            sides = [(0, 0)] * (x.ndim - len(window)) + [(n // 2, (n - 1) // 2) for n in window]
+            windows = sliding_window_view(np.pad(x, sides, NUMPY_EDGES[edge]), window, range(-len(window), 0))
+            ranked = np.sort(windows.reshape(*shape, -1).astype("f4" if dtype == "f2" else dtype))
+            wanted = np.where(np.isnan(ranked[..., -1]), ranked[..., -1], ranked[..., ranked.shape[-1] // 2])
+            found = kiln.median_filter(laid_out(x, number % 2 * 2), window, edge)
+            np.testing.assert_array_equal(kiln.numpy(found), wanted.astype(dtype), strict=True)
+
     def test_covariances(self):
         shapes = ((128, 64), (129, 321), (203, 1000), (316, 316), (600, 7), (1100, 330))
         shapes += ((2, 9), (3, 1000), (5, 70003), (17, 5001), (131, 2500), (530, 4300))

@@ -101,7 +101,7 @@ class Scratch(Case):
 
     def test_filters_and_layers(self):
         image = draw("f8", 400, 400)
-        for window in ((3, 3), (6, 7), (301,)):
+        for window in ((3, 3), (6, 7), (101,), (301,)):
             self.tightly("median_filter", image, window, 1)
         self.tightly("convolve", image, draw("f8", 9, 9), 1)
         self.tightly("fir", draw("f8", 99), image)
@@ -109,6 +109,8 @@ class Scratch(Case):
         self.tightly("convolve", draw("i4", 700, 20, 20), draw("i4", 17, 17), 1)
         self.tightly("convolve", draw("f4", 700, 700), draw("f4", 19, 19), 0)
         self.tightly("median_filter", draw("f4", 700, 20, 20), (15, 15), 0)
+        self.tightly("median_filter", draw("f4", 30000, 10), (99,), 0)
+        self.tightly("median_filter", draw("i4", 600, 600), (6, 7), 0)
         self.tightly("median_filter", draw("i4", 3000, 9, 9), (5, 5), 0)
         self.tightly("iir", *signal.butter(3, 0.3), image)
         self.tightly("interp", np.sort(image, None), np.sort(image[0]), image[1])

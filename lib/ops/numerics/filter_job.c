@@ -8,19 +8,30 @@ static const char operation[] = "filter";
 /* The plugin's vectors lie along the rows, and would be mostly empty on shorter ones. */
 enum { LEAST_COLUMNS = 8 };
 
+static bool has_filter(const kiln_node *node)
+{
+    return node && node->count > 0 && node->device->info.host_memory && node->device->plugin->filter;
+}
+
+bool kiln_plugin_takes_medians(const kiln_array *array, int64_t taps)
+{
+    const kiln_node *node = kiln_handle_peek(operation, array);
+    return has_filter(node) && taps <= KILN_FILTER_MOST_RANKED &&
+           (node->dtype == KILN_F32 || node->dtype == KILN_F64 || node->dtype == KILN_U8 ||
+            node->dtype == KILN_I16 || node->dtype == KILN_U16);
+}
+
 bool kiln_filter_suits_plugin(const kiln_array *images, const kiln_window *window, const kiln_array *filter)
 {
-    const kiln_node *node = kiln_handle_peek(operation, images);
-    if (!node || window->rank != 2 || !node->device->info.host_memory || !node->device->plugin->filter ||
-        node->count == 0 || window->count[0] < KILN_FILTER_LEAST_ROWS || window->count[1] < LEAST_COLUMNS)
+    if (window->rank != 2 || window->count[0] < KILN_FILTER_LEAST_ROWS || window->count[1] < LEAST_COLUMNS)
         return false;
-    bool floats = node->dtype == KILN_F32 || node->dtype == KILN_F64;
-    if (filter)
-        return floats && kiln_rank(filter) <= kiln_rank(images) && kiln_size(filter) > 0 &&
-               kiln_size(filter) <= kiln_window_taps(window) &&
-               kiln_larger(window->taps[0], window->taps[1]) <= KILN_FILTER_MOST_TAPS;
-    return (floats || node->dtype == KILN_U8 || node->dtype == KILN_I16 || node->dtype == KILN_U16) &&
-           window->taps[0] == window->taps[1] && (window->taps[0] == 3 || window->taps[0] == 5);
+    if (!filter)
+        return kiln_plugin_takes_medians(images, kiln_window_taps(window));
+    const kiln_node *node = kiln_handle_peek(operation, images);
+    return has_filter(node) && (node->dtype == KILN_F32 || node->dtype == KILN_F64) &&
+           kiln_rank(filter) <= kiln_rank(images) && kiln_size(filter) > 0 &&
+           kiln_size(filter) <= kiln_window_taps(window) &&
+           kiln_larger(window->taps[0], window->taps[1]) <= KILN_FILTER_MOST_TAPS;
 }
 
 /* Whether it is stored, with contiguous rows and an evenly spaced batch, whose step this finds. */
@@ -73,15 +84,15 @@ static kiln_node *filtered(const kiln_node *images, const kiln_window *window, c
                            .input = {kiln_host_elements(images), images->storage.stride[batch], 1},
                            reversed(filter), reversed(across)};
     is_readable(images, &job.image_stride);
-    int64_t outside[2][2][KILN_FILTER_MOST_TAPS];
+    int64_t outside[2][2][KILN_FILTER_MOST_RANKED];
     for (int i = 0; i < 2; i++) {
         int64_t length = shape.size[batch + i];
         job.axis[i] = (kiln_filter_axis){length,          window->taps[i], window->count[i],
                                          window->lead[i], outside[i][0],   outside[i][1]};
-        for (int64_t tap = 0; tap < window->taps[i] - 1; tap++) {
-            outside[i][0][tap] = repeated(-1 - tap, length, window->edge);
-            outside[i][1][tap] = repeated(length + tap, length, window->edge);
-        }
+        for (int64_t at = 0; at < window->lead[i]; at++)
+            outside[i][0][at] = repeated(-1 - at, length, window->edge);
+        for (int64_t at = length; at < window->count[i] + window->taps[i] - 1 - window->lead[i]; at++)
+            outside[i][1][at - length] = repeated(at, length, window->edge);
         shape.size[batch + i] = window->count[i];
     }
     kiln_device *device = images->device;

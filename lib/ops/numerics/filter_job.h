@@ -17,4 +17,7 @@ kiln_array *kiln_filter_by_plugin(const kiln_array *images, const kiln_window *w
 kiln_array *kiln_filter_with_shortcut(kiln_array *lazy, const kiln_array *images, const kiln_window *window,
                                       const kiln_array *filter);
 
+/* Whether it finds medians of so many of these elements, once they are laid out as images. */
+bool kiln_plugin_takes_medians(const kiln_array *array, int64_t taps);
+
 #endif

@@ -1,7 +1,8 @@
 /* The median filter. A small window goes through a network of minima and maxima, which fuses and runs in
  * vectors. The windows of a large one are sorted, a piece at a time; along one axis, neighbours share most of
- * that work. */
+ * that work. A plugin's filter may take either kind. */
 #include "kernel/counting.h"
+#include "kernel/products.h"
 #include "ops/combining.h"
 #include "ops/numerics/filter_job.h"
 #include "ops/numerics/network.h"
@@ -20,8 +21,15 @@ enum {
     FEWEST_LAZY_ELEMENTS = 1 << 15,
     /* So is any for a larger window, whose network would take seconds to compile again for each border. */
     MOST_LAZY_TAPS = 12,
-    /* Elements that a result takes on its way through the groups. */
-    GROUP_SCRATCH = 24
+    /* A plugin slides windows in order down the columns, at a cost that grows with their taps times their
+     * width. For each of its lanes, that beats a sort up to this width, and the groups up to this length. */
+    MOST_SLID_WIDTH = 2,
+    MOST_SLID_LENGTH = 32,
+    /* A signal is cut into columns of so many windows, since each must fill one first. */
+    WINDOWS_PER_COLUMN = 4,
+    /* Elements that a result takes on its way through the groups, or the columns. */
+    GROUP_SCRATCH = 24,
+    COLUMN_SCRATCH = 5
 };
 
 /* Sorts each row, and takes its places from `first` up to `end`, or NaN if it has one. */
@@ -87,6 +95,30 @@ static kiln_array *by_groups(const kiln_array *rows, int64_t taps)
     return kiln_range_along(kiln_reshape(medians, KILN_SHAPE(height, count * group)), 1, 0, window.count[0]);
 }
 
+static int64_t lanes_for(const kiln_array *array)
+{
+    return kiln_device_of(array)->info.vector_bytes / (int64_t)kiln_dtype_size(kiln_dtype_of(array));
+}
+
+/* The same medians by the plugin, with stretches of the rows as the columns of an image. */
+static kiln_array *by_columns(const kiln_array *rows, int64_t taps)
+{
+    int64_t height = kiln_length(rows, 0), results = kiln_length(rows, 1) - taps + 1;
+    int64_t count = kiln_larger(kiln_divide_up(results, WINDOWS_PER_COLUMN * taps),
+                                kiln_divide_up(lanes_for(rows), height));
+    kiln_window window = kiln_window_of_rank(2, KILN_PAD_ZERO);
+    int64_t each = window.count[0] = kiln_larger(kiln_divide_up(results, count), KILN_FILTER_LEAST_ROWS);
+    window.taps[0] = taps;
+    window.taps[1] = 1;
+    window.count[1] = height * count;
+    kiln_array *columns =
+        kiln_contiguous(kiln_move_axis(runs_of(rows, 0, each + taps - 1, count, each), -1, 0));
+    columns = kiln_reshape(columns, KILN_SHAPE(each + taps - 1, height * count));
+    kiln_array *medians = columns ? kiln_filter_by_plugin(columns, &window, NULL, NULL) : NULL;
+    return kiln_range_along(kiln_reshape(kiln_transpose(medians), KILN_SHAPE(height, count * each)), 1, 0,
+                            results);
+}
+
 static const kiln_array *comparable(const kiln_array *array)
 {
     kiln_dtype dtype = kiln_dtype_of(array);
@@ -96,6 +128,7 @@ static const kiln_array *comparable(const kiln_array *array)
 typedef struct filtering {
     const kiln_window *window;
     const kiln_array *cover, *result; /* with their batch as one axis */
+    bool slides;                      /* along one axis, by the plugin */
 } filtering;
 
 static kiln_status filter_piece(void *context, const kiln_box *box)
@@ -108,9 +141,12 @@ static kiln_status filter_piece(void *context, const kiln_box *box)
         reach.shape.size[1 + i] += window.taps[i] - 1;
     }
     const kiln_array *part = comparable(kiln_box_of(f->cover, &reach));
-    part = kiln_eval(part) == KILN_OK ? part : NULL;
-    return kiln_fill(kiln_box_of(f->result, box),
-                     window.rank == 1 ? by_groups(part, window.taps[0]) : by_sorting(part, &window));
+    if (kiln_eval(part) != KILN_OK)
+        return kiln_failure_code();
+    int64_t taps = window.taps[0];
+    return kiln_fill(kiln_box_of(f->result, box), window.rank > 1 ? by_sorting(part, &window)
+                                                  : f->slides     ? by_columns(part, taps)
+                                                                  : by_groups(part, taps));
 }
 
 static kiln_array *in_pieces(const kiln_array *array, const kiln_window *window)
@@ -121,10 +157,15 @@ static kiln_array *in_pieces(const kiln_array *array, const kiln_window *window)
     kiln_shape batch = kiln_shape_leading(shape, window->rank);
     kiln_array *result = kiln_blank_beside(cover, kiln_dtype_of(cover), shape);
     filtering f = {window, kiln_batch_as_one_axis(cover, batch, window->rank),
-                   kiln_batch_as_one_axis(result, batch, window->rank)};
+                   kiln_batch_as_one_axis(result, batch, window->rank), false};
     if (!f.cover || !f.result)
         return NULL;
-    double elements = window->rank == 1 ? GROUP_SCRATCH : 2 * (double)taps;
+    const kiln_array *numbers = comparable(array);
+    f.slides = window->rank == 1 && kiln_plugin_takes_medians(numbers, taps) &&
+               taps <= MOST_SLID_LENGTH * lanes_for(numbers);
+    double elements = f.slides            ? COLUMN_SCRATCH * (1 + (double)taps / (double)window->count[0])
+                      : window->rank == 1 ? GROUP_SCRATCH
+                                          : 2 * (double)taps;
     kiln_pieces pieces = {.device = kiln_device_of(cover),
                           .space = kiln_shape_of(f.result),
                           .bytes_each = elements * (double)kiln_dtype_size(kiln_dtype_of(cover)),
@@ -136,12 +177,16 @@ static kiln_array *filter(const kiln_array *array, const kiln_window *window)
 {
     kiln_dtype dtype = kiln_dtype_of(array);
     if (kiln_window_taps(window) > KILN_MOST_NETWORK_TAPS)
-        return in_pieces(array, window);
+        return kiln_filter_suits_plugin(array, window, NULL) &&
+                       window->taps[1] <= MOST_SLID_WIDTH * lanes_for(array)
+                   ? kiln_filter_by_plugin(array, window, NULL, NULL)
+                   : in_pieces(array, window);
     const kiln_array *numbers = comparable(array);
     if (!numbers)
         return NULL;
     bool copies = kiln_size(array) < FEWEST_LAZY_ELEMENTS || kiln_window_taps(window) > MOST_LAZY_TAPS;
-    bool suits_plugin = kiln_filter_suits_plugin(numbers, window, NULL);
+    bool suits_plugin = kiln_filter_suits_plugin(numbers, window, NULL) &&
+                        window->taps[0] == window->taps[1] && (window->taps[0] == 3 || window->taps[0] == 5);
     if (copies && suits_plugin)
         return kiln_cast(kiln_filter_by_plugin(numbers, window, NULL, NULL), dtype);
     kiln_array *cover = copies ? kiln_as_one_operand(kiln_window_stored_cover(numbers, window))
