@@ -39,6 +39,7 @@ typedef struct kiln_filter_axis {
  * median of the taps, or NaN if one is, and the type may also be u8, i16 or u16. */
 typedef struct kiln_filter_job {
     kiln_dtype dtype;
+    kiln_dtype input_dtype; /* the same, or with weights any integer type */
     int64_t images, image_stride;
     kiln_filter_axis axis[2]; /* there are at least KILN_FILTER_LEAST_ROWS results down */
     kiln_plane input;         /* its rows are contiguous */

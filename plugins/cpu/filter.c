@@ -37,6 +37,11 @@ static void *element_at(const patches *p, const void *first, int64_t offset)
     return (char *)first + offset * p->loops->size;
 }
 
+static int64_t frame_height(const patches *p)
+{
+    return p->most[0] + p->job->axis[0].taps - 1;
+}
+
 static int64_t patch_start(const patches *p, int i, int64_t number)
 {
     int64_t count = p->job->axis[i].count;
@@ -82,15 +87,30 @@ static void filter_box(const patches *p, const box *b, kiln_plane from, kiln_pla
     (job->weights.first ? p->loops->correlate : p->loops->median)(&pass);
 }
 
+/* Integers are padded as they are, in a frame of their own just after this one, and converted from there. */
+static void pad(const patches *p, const box *b, const int64_t *reach, kiln_plane frame)
+{
+    static const kiln_dtype of_size[] = {[1] = KILN_U8, [2] = KILN_U16, [4] = KILN_F32, [8] = KILN_F64};
+    const kiln_filter_job *job = p->job;
+    const kiln_loops *all = kiln_cpu.isa->loops;
+    bool converts = job->input_dtype != job->dtype;
+    void *own = converts ? element_at(p, frame.first, frame_height(p) * frame.down) : frame.first;
+    all->filters[of_size[kiln_dtypes[job->input_dtype].size]]->pad(job, b->image, b->first, reach,
+                                                                   (kiln_plane){own, frame.down, 1});
+    if (converts)
+        all->typed[job->input_dtype]->convert[job->dtype](frame.first, own, own, own,
+                                                          (size_t)(reach[0] * frame.down));
+}
+
 static void filter_padded(const patches *p, const box *b, kiln_plane frame, kiln_plane between)
 {
     const kiln_filter_axis *axis = p->job->axis;
     const int64_t reach[] = {b->size[0] + axis[0].taps - 1, b->size[1] + axis[1].taps - 1};
-    p->loops->pad(p->job, b->image, b->first, reach, frame);
+    pad(p, b, reach, frame);
     /* The patch below is fetched meanwhile, or padding it would wait for memory. */
     int64_t below = b->first[0] + reach[0] - axis[0].lead;
-    bool fetches =
-        below < axis[0].length && axis[0].length * axis[1].length * p->loops->size >= LEAST_FETCHED_BYTES;
+    bool fetches = p->job->input_dtype == p->job->dtype && below < axis[0].length &&
+                   axis[0].length * axis[1].length * p->loops->size >= LEAST_FETCHED_BYTES;
     filter_box(p, b, frame, between, fetches ? input_at(p, b->image, below, b->first[1]) : (kiln_plane){0});
 }
 
@@ -106,7 +126,7 @@ static box inside_of(const patches *p, box b)
     bool collides = (llabs(p->job->input.down) * p->loops->size + KILN_CPU_ALIGNMENT / 2) % COLLIDING_BYTES <
                     KILN_CPU_ALIGNMENT;
     if (top < 0 || top + b.size[0] + down->taps - 1 > down->length || collides || !p->job->weights.first ||
-        b.size[1] < LEAST_INSIDE_UNITS * unit)
+        p->job->input_dtype != p->job->dtype || b.size[1] < LEAST_INSIDE_UNITS * unit)
         b.size[1] = 0;
     return b;
 }
@@ -142,7 +162,10 @@ static void filter_share(const void *context, int64_t group, int worker KILN_CPU
     /* An odd number of vectors spreads the rows over the cache's sets. */
     int64_t pitch =
         (kiln_divide_up(kiln_larger(p->most[1], lanes) + job->axis[1].taps - 1, lanes) | 1) * lanes;
-    int64_t height = p->most[0] + job->axis[0].taps - 1, rows = height + (job->across.first ? p->most[0] : 0);
+    int64_t height = frame_height(p);
+    if (job->input_dtype != job->dtype)
+        height += kiln_divide_up(height * kiln_dtypes[job->input_dtype].size, p->loops->size);
+    int64_t rows = height + (job->across.first ? p->most[0] : 0);
     size_t bytes = (size_t)(rows * pitch * p->loops->size);
     char *memory = malloc(bytes + KILN_CPU_ALIGNMENT);
     if (!memory) {

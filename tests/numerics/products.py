@@ -178,6 +178,26 @@ class Values(Case):
                     found, convolved(x, np.outer(down, across), mode, edge), strict=True
                 )
 
+    def test_filters_of_integer_images(self):
+        for edge, shape in enumerate(((601, 523), (3, 2, 7, 9001), (5, 100003), (40, 100, 90), (30011, 10))):
+            x, down, across = (
+                whole(("i1", "i8", "u1", "i2", "i4")[edge], *shape) & 7,
+                whole("f4", 13),
+                whole("f4", 4),
+            )
+            options, w = ConvolveOptions(edge % 3, 0, edge), np.outer(down, across)
+            wanted = convolved(x.astype(np.result_type(x, w)), w, edge % 3, edge)
+            np.testing.assert_array_equal(np.round(call("convolve_with", x, w, options)), wanted, strict=True)
+            found = call("convolve_separable", x, 2, [kiln.array(down), kiln.array(across)], options)
+            np.testing.assert_array_equal(found, wanted, strict=True)
+
+    def test_batches_of_images_of_one_row_or_column(self):
+        for shape, way in itertools.product(((3, 7, 1), (3, 1, 1, 1), (2, 3, 1, 9)), range(3)):
+            x, w = whole("f8", *shape), whole("f8", 6, 9)
+            np.testing.assert_array_equal(call("convolve", laid_out(x, way), w, 0), convolved(x, w, 0, 0))
+            column = kiln.expand_dims(kiln.array(x[..., 0]), -1)
+            np.testing.assert_array_equal(call("convolve", column, w, 0), convolved(x[..., :1], w, 0, 0))
+
     def test_an_empty_batch_of_filters(self):
         for side, taps in itertools.product((20, 200), (2, 5, 9)):
             image, none = draw("f4", 1, side, side), draw("f4", 0, taps, taps)

@@ -139,7 +139,15 @@ static kiln_array *image_filters(const kiln_array *x)
                     whole_sum(kiln_median_filter(image, KILN_SHAPE(3, 3), KILN_PAD_EDGE)));
 }
 
-/* Ramps are perfectly correlated: in shares, in pairs, and by a complex product. */
+/* A ramp is its own running median, and its own polyline. */
+static kiln_array *signals(const kiln_array *x)
+{
+    kiln_array *ramp = kiln_contiguous(kiln_flatten(kiln_cast(x, KILN_F64)));
+    return kiln_add(whole_sum(kiln_median_filter(ramp, KILN_SHAPE(41), KILN_PAD_EDGE)),
+                    whole_sum(kiln_interp(ramp, ramp, ramp)));
+}
+
+/* Ramps are perfectly correlated: in pairs, and by the parts of complex ones. */
 static kiln_array *correlations(const kiln_array *x)
 {
     kiln_array *four = kiln_corrcoef(kiln_reshape(x, KILN_SHAPE(4, -1))),
@@ -172,6 +180,7 @@ static const scenario scenarios[] = {
     SCENARIO(small_systems, 4),
     SCENARIO(least_squares, 3 + 7 + 2),
     SCENARIO(image_filters, (16 + 36 + 1) * TOTAL),
+    SCENARIO(signals, 2 * TOTAL),
     SCENARIO(correlations, 16 + 4 + 25),
 };
 

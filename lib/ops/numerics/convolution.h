@@ -9,6 +9,7 @@ typedef struct kiln_convolution {
     const kiln_array *signal, *filter; /* of one type, which is not f16; the filter is not reversed */
     kiln_shape batch;
     kiln_window window;
+    const kiln_array *given; /* the signal in its own type, whose size limits the scratch memory */
 } kiln_convolution;
 
 static inline kiln_axes kiln_last_axes(int count)

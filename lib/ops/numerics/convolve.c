@@ -5,6 +5,8 @@
 #include "ops/numerics/pieces.h"
 #include "ops/subscript.h"
 
+#include <math.h>
+
 enum {
     /* Up to this many taps are written out, which keeps the sum in a register; more are a loop, so that the
      * graph and the kernel stay small. */
@@ -96,16 +98,19 @@ static kiln_array *summed(const kiln_convolution *c, const kiln_array *cover, co
 }
 
 /* Many taps repay a padded copy, which spares each of them the test for an edge; but not one that is mostly
- * padding, and large. */
+ * padding, and large. A narrow signal's copy may have to keep its type. */
 static kiln_array *cover_within_limit(const kiln_convolution *c)
 {
-    double bytes = kiln_bytes_of(c->signal), padded = bytes;
+    double bytes = kiln_bytes_of(c->given), growth = 1;
     for (int i = 0; i < c->window.rank; i++)
-        padded *= (double)(c->window.count[i] + c->window.taps[i] - 1) /
+        growth *= (double)(c->window.count[i] + c->window.taps[i] - 1) /
                   (double)kiln_length(c->signal, i - c->window.rank);
-    bool fits =
-        padded <= MOST_PADDED_SHARE * bytes || padded <= MOST_PADDED_SHARE * KILN_FREE_SCRATCH_BYTES / 2;
-    return (fits ? kiln_window_stored_cover : kiln_window_cover)(c->signal, &c->window);
+    double room = MOST_PADDED_SHARE * fmax(bytes, KILN_FREE_SCRATCH_BYTES / 2);
+    if (growth * kiln_bytes_of(c->signal) <= room)
+        return kiln_window_stored_cover(c->signal, &c->window);
+    return growth * bytes <= room
+               ? kiln_cast(kiln_window_stored_cover(c->given, &c->window), kiln_dtype_of(c->signal))
+               : kiln_window_cover(c->signal, &c->window);
 }
 
 static kiln_array *directly(const kiln_convolution *c, bool stays_lazy)
@@ -121,7 +126,7 @@ static kiln_array *directly(const kiln_convolution *c, bool stays_lazy)
         return suits_plugin && !light ? kiln_filter_with_shortcut(sum, c->signal, window, c->filter) : sum;
     }
     if (suits_plugin && !stays_lazy)
-        return kiln_filter_by_plugin(c->signal, window, c->filter, NULL);
+        return kiln_filter_by_plugin(c->given, window, c->filter, NULL);
     const kiln_array *cover = cover_within_limit(c), *filter = c->filter;
     bool crowded = c->batch.rank + 2 * rank > KILN_MAX_RANK;
     if (crowded) {
@@ -190,7 +195,7 @@ static kiln_status describe(kiln_convolution *c, kiln_shape filter, const kiln_c
 static kiln_array *convolve(const char *operation, const kiln_array *signal, const kiln_array *filter,
                             const kiln_convolve_options *options, convolution_kind kind)
 {
-    kiln_convolution c = {.operation = operation, .signal = signal, .filter = filter};
+    kiln_convolution c = {.operation = operation, .signal = signal, .filter = filter, .given = signal};
     if (describe(&c, kiln_shape_of(filter), options) != KILN_OK)
         return NULL;
     kiln_scope *scope = kiln_scope_open();
@@ -236,7 +241,7 @@ static kiln_array *separately(kiln_convolution *whole, const kiln_array *const *
     if (options.method == KILN_CONVOLVE_AUTO && kiln_filter_suits_plugin(signal, window, filters[0])) {
         const kiln_array *down = kiln_as_type(filters[0], kiln_dtype_of(signal));
         const kiln_array *across = kiln_as_type(filters[1], kiln_dtype_of(signal));
-        return down && across ? kiln_filter_by_plugin(signal, window, down, across) : NULL;
+        return down && across ? kiln_filter_by_plugin(whole->given, window, down, across) : NULL;
     }
     bool brief = window->rank > 1 && options.method != KILN_CONVOLVE_FFT && kiln_size(signal) > 0 &&
                  kiln_size(signal) < FEWEST_WRITTEN_SAMPLES;
@@ -273,7 +278,7 @@ kiln_array *kiln_convolve_separable(const kiln_array *signal, size_t count, cons
         dtype = kiln_promote(dtype, kiln_dtype_of(filters[i]));
         taps = kiln_shape_with(taps, kiln_size(filters[i]));
     }
-    kiln_convolution whole = {operation, signal, .filter = filters[0]};
+    kiln_convolution whole = {operation, signal, .filter = filters[0], .given = signal};
     options.dimensions = 0;
     if (describe(&whole, taps, &options) != KILN_OK)
         return NULL;

@@ -129,7 +129,8 @@ static kiln_status convolve_blocks(void *context, const kiln_box *box)
     kiln_window some = b->window;
     some.lead[0] -= box->first[rank] * some.stride[0];
     some.count[0] = box->shape.size[rank];
-    kiln_array *cover = kiln_window_cover(serving(b->whole->signal, 1, box, rank), &some);
+    kiln_array *cover = kiln_cast(kiln_window_cover(serving(b->whole->given, 1, box, rank), &some),
+                                  kiln_dtype_of(b->whole->signal));
     kiln_convolution each = {b->whole->operation, .window = kiln_window_of_rank(1, KILN_PAD_ZERO)};
     each.signal = kiln_swap_axes(kiln_window_unfold(each.operation, cover, &some), -1, -2);
     each.window.taps[0] = b->whole->window.taps[0];
@@ -216,7 +217,8 @@ static kiln_status add_to_results(void *context, const kiln_box *box)
         reach.count[i] = own.window.count[i] = box->shape.size[batch + i];
         own.window.lead[i] = 0;
     }
-    own.signal = kiln_window_cover(serving(own.signal, rank, box, batch), &reach);
+    own.signal =
+        kiln_cast(kiln_window_cover(serving(own.given, rank, box, batch), &reach), kiln_dtype_of(own.signal));
     own.filter = serving(own.filter, rank, box, batch);
     kiln_array *value = own.signal && own.filter ? at_once(&own, p->lengths, p->response) : NULL;
     kiln_array *place = kiln_box_of(p->result, box);
@@ -251,7 +253,7 @@ static kiln_array *by_transforms(const kiln_convolution *c)
         shape = kiln_shape_with(shape, c->window.count[i]);
     if (kiln_shape_check(c->operation, &shape, type_of(c)) != KILN_OK)
         return NULL;
-    double operands = kiln_bytes_of(c->signal) + kiln_bytes_of(c->filter);
+    double operands = kiln_bytes_of(c->given) + kiln_bytes_of(c->filter);
     double room = fmax(2 * operands, KILN_FREE_SCRATCH_BYTES);
     if (block_length(c))
         return in_blocks(c, block_length(c), operands);

@@ -37,7 +37,8 @@ bool kiln_filter_suits_plugin(const kiln_array *images, const kiln_window *windo
 /* Whether it is stored, with contiguous rows and an evenly spaced batch, whose step this finds. */
 static bool is_readable(const kiln_node *images, int64_t *step)
 {
-    if (!kiln_node_is_stored(images) || images->storage.stride[images->shape.rank - 1] != 1)
+    int last = images->shape.rank - 1;
+    if (!kiln_node_is_stored(images) || (images->shape.size[last] > 1 && images->storage.stride[last] != 1))
         return false;
     int64_t count = 1;
     *step = 0;
@@ -80,9 +81,12 @@ static kiln_node *filtered(const kiln_node *images, const kiln_window *window, c
 {
     int batch = images->shape.rank - 2;
     kiln_shape shape = images->shape;
-    kiln_filter_job job = {images->dtype, images->count / (shape.size[batch] * shape.size[batch + 1]),
+    kiln_filter_job job = {filter ? filter->dtype : images->dtype,
+                           images->dtype,
+                           images->count / (shape.size[batch] * shape.size[batch + 1]),
                            .input = {kiln_host_elements(images), images->storage.stride[batch], 1},
-                           reversed(filter), reversed(across)};
+                           reversed(filter),
+                           reversed(across)};
     is_readable(images, &job.image_stride);
     int64_t outside[2][2][KILN_FILTER_MOST_RANKED];
     for (int i = 0; i < 2; i++) {
@@ -97,7 +101,7 @@ static kiln_node *filtered(const kiln_node *images, const kiln_window *window, c
     }
     kiln_device *device = images->device;
     kiln_node *result =
-        kiln_device_check(device) == KILN_OK ? kiln_node_allocate(device, images->dtype, &shape) : NULL;
+        kiln_device_check(device) == KILN_OK ? kiln_node_allocate(device, job.dtype, &shape) : NULL;
     job.result = kiln_host_elements(result);
     if (result && device->plugin->filter(device->state, &job) == KILN_OK)
         return result;
@@ -108,6 +112,9 @@ static kiln_node *filtered(const kiln_node *images, const kiln_window *window, c
 kiln_array *kiln_filter_by_plugin(const kiln_array *images, const kiln_window *window,
                                   const kiln_array *filter, const kiln_array *across)
 {
+    if (filter && !kiln_dtype_is(kiln_dtype_of(images), KILN_CLASS_SIGNED | KILN_CLASS_UNSIGNED) &&
+        !(images = kiln_as_type(images, kiln_dtype_of(filter))))
+        return NULL;
     const kiln_array *arrays[] = {images, filter, across};
     kiln_node *nodes[3] = {0};
     size_t count = 0;

@@ -8,7 +8,8 @@
 /* Whether the plugin of the images' device can apply the filter, which must serve the whole batch. */
 bool kiln_filter_suits_plugin(const kiln_array *images, const kiln_window *window, const kiln_array *filter);
 
-/* Convolves at once. With `across`, `filter` has one axis too, and goes down the columns. */
+/* Convolves at once, in the filter's type. With `across`, `filter` has one axis too, and goes down the
+ * columns. */
 kiln_array *kiln_filter_by_plugin(const kiln_array *images, const kiln_window *window,
                                   const kiln_array *filter, const kiln_array *across);
 
