@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-/* The accesses that share an array: the one with the least literal, and how far past it the greatest is. */
+/* The accesses that share an array: the earliest with the least literal, and how far past it the greatest is.
+ */
 typedef struct neighbours {
     int first;
     int64_t spread;
@@ -16,9 +17,9 @@ static neighbours neighbours_of(const kiln_kernel *kernel, int s)
     if (!steps[s].turned)
         return (neighbours){-1, 0};
     int first = s, last = s;
-    for (int other = 0; other < kernel->step_count; other++)
+    for (int other = kernel->step_count - 1; other >= 0; other--)
         if (steps[other].turned == steps[s].turned) {
-            first = (int64_t)steps[other].literal < (int64_t)steps[first].literal ? other : first;
+            first = (int64_t)steps[other].literal <= (int64_t)steps[first].literal ? other : first;
             last = (int64_t)steps[other].literal > (int64_t)steps[last].literal ? other : last;
         }
     return (neighbours){first, (int64_t)(steps[last].literal - steps[first].literal)};

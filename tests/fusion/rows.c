@@ -268,6 +268,24 @@ static void short_rows_turned_round(void)
     }
 }
 
+/* The lanes run down a border, where two taps of a row read the same element. */
+static void a_border_that_repeats_the_edge(void)
+{
+    kiln_array *padded = kiln_pad(source(KILN_I32), KILN_SHAPE(0, 1), KILN_SHAPE(0, 1), KILN_PAD_EDGE);
+    kiln_array *sum = kiln_full(0, KILN_I32, KILN_SCALAR);
+    test_number *values = numbers((int64_t)ROWS * COLUMNS);
+    for (int64_t tap = 0; tap < TAPS; tap++) {
+        kiln_array *part = kiln_slice(padded, KILN_INDEX(KILN_WHOLE, KILN_RANGE(tap, tap + COLUMNS)));
+        sum = kiln_add(sum, kiln_mul(part, weight_at(tap)));
+        for (int64_t i = 0; i < (int64_t)ROWS * COLUMNS; i++) {
+            int64_t column = i % COLUMNS + tap - 1;
+            column += (column < 0) - (column == COLUMNS);
+            values[i] += source_at(i / COLUMNS, column) * weight_at(tap);
+        }
+    }
+    WANT(HERE, sum, KILN_I32, KILN_SHAPE(ROWS, COLUMNS), values);
+}
+
 /* The terms of a distance are written out, and each reads its own element of the same rows. */
 static void the_nearest_of_some_rows(void)
 {
@@ -292,4 +310,5 @@ static void the_nearest_of_some_rows(void)
 TEST_PROGRAM(TEST(a_stencil_of_slices), TEST(a_cross_of_slices), TEST(a_filter_with_edges),
              TEST(slices_at_changing_distances), TEST(rows_that_share_a_vector), TEST(parts_of_columns),
              TEST(channels), TEST(a_long_chain), TEST(passes_a_row_apart), TEST(an_array_read_both_ways),
-             TEST(short_rows_turned_round), TEST(the_nearest_of_some_rows))
+             TEST(short_rows_turned_round), TEST(a_border_that_repeats_the_edge),
+             TEST(the_nearest_of_some_rows))
