@@ -91,21 +91,19 @@ class Bench:
             ):
                 time.sleep(0.005)
 
-    def turns(self, case: Case, inputs: list[Any]) -> Iterator[tuple[str, float, float]]:
+    def turn(self, peers: dict[str, Callable[[], Any]]) -> Iterator[tuple[str, float, float]]:
         """Each contestant's name, time and sum of magnitudes."""
         seconds = self.options.seconds
         for way in self.options.ways:
             if reply := self.ask(f"{way} {seconds}"):
                 yield way, reply[0], reply[1]
                 self.rest()
-        for peer, expression in case.peers.items():
-            if peer.split()[0] in self.options.peers:
-                evaluate = bind(peer, expression, inputs)
-                result = evaluate()
-                total = np.abs(np.asarray(result[0] if isinstance(result, tuple) else result)).sum(dtype="f8")
-                batch = max(1, int(SAMPLE_SECONDS / min(sample(evaluate, 1, seconds * WARM_UP_SHARE, 1))))
-                yield peer, statistics.median(sample(evaluate, batch, seconds, FEWEST_SAMPLES)), total
-                self.rest()
+        for peer, evaluate in peers.items():
+            result = evaluate()
+            total = np.abs(np.asarray(result[0] if isinstance(result, tuple) else result)).sum(dtype="f8")
+            batch = max(1, int(SAMPLE_SECONDS / min(sample(evaluate, 1, seconds * WARM_UP_SHARE, 1))))
+            yield peer, statistics.median(sample(evaluate, batch, seconds, FEWEST_SAMPLES)), total
+            self.rest()
 
     def run(self, case: Case, expression: str) -> str:
         inputs, label = make_inputs(expression), f"{case.call:20}{expression[:44]:45}"
@@ -114,11 +112,18 @@ class Bench:
                 np.save(Path(folder, str(number)), array)
             expected, operands, scratch = self.ask(f"load {case.call} {folder}")
         self.rest()
-        times = {}
-        for name, seconds, total in self.turns(case, inputs):
-            times[name] = seconds
-            if name != "kiln" and not math.isclose(total, expected, rel_tol=TOLERANCE):
-                self.faults.append(f"{label} {name} has {total}, and Kiln {expected}")
+        peers = {
+            peer: bind(peer, spelling, inputs)
+            for peer, spelling in case.peers.items()
+            if peer.split()[0] in self.options.peers
+        }
+        turns: dict[str, list[float]] = {}
+        for _ in range(self.options.turns):
+            for name, seconds, total in self.turn(peers):
+                turns.setdefault(name, []).append(seconds)
+                if name != "kiln" and not math.isclose(total, expected, rel_tol=TOLERANCE):
+                    self.faults.append(f"{label} {name} has {total}, and Kiln {expected}")
+        times = {name: statistics.median(each) for name, each in turns.items()}
         own = times.pop("kiln")
         ratios = [f"{times.pop(way) / own:6.2f}" if way in times else " " * 6 for way in ("libaf", "bare")]
         best = f"{min(times.values()) / own:7.2f} {min(times, key=times.__getitem__)}" if times else ""
@@ -139,7 +144,8 @@ def main() -> int:
         const=["kiln"],
         help="leave out libaf and the bare libraries",
     )
-    add("--seconds", type=float, default=0.2, help="of sampling, for each contestant on each case")
+    add("--seconds", type=float, default=0.1, help="of sampling in a contestant's turn (0.1)")
+    add("--turns", type=int, default=5, help="for each contestant on each case; the median counts (5)")
     parser.set_defaults(ways=["kiln", "libaf", "bare"])
     options = parser.parse_args()
     if unknown := set(options.names) - {word for case in CASES for word in case[:2]}:

@@ -30,7 +30,7 @@ def shared(expression: str, **more: str) -> dict[str, str]:
 ODD = (3, 5, 11, 23, 50, 90)
 TYPES = ("f32", "f64", "c64", "c128")
 SQUARE = each("f64(#, #)", 16, 128, 1000)
-SPECTRAL = each("f64(#, #)", 16, 500)
+SPECTRAL = each("f64(#, #)", 16, 500, 1000)
 TRIANGLE = each("definite(#)", 16, 128, 1000)
 SAMPLES = ["f32(1000)", "f32(4000000)", "f32(2000, 2000)"]
 PAIRS = [f"{size}, {size}" for size in SAMPLES]
@@ -112,7 +112,7 @@ CASES = [
         ("svdvals", SPECTRAL, {"numpy": "xp.linalg.svdvals(a)"}),
         ("eigh", SPECTRAL, {"numpy": "xp.linalg.eigh(a)"}),
         ("eigvalsh", SPECTRAL, {"numpy": "xp.linalg.eigvalsh(a)"}),
-        ("lstsq", each("f64(#, #), f64(#)", 16, 500), {"numpy": "xp.linalg.lstsq(a, b)"}),
+        ("lstsq", each("f64(#, #), f64(#)", 16, 500, 1000), {"numpy": "xp.linalg.lstsq(a, b)"}),
         ("lstsq_tall", [f"f64({m}, {n}), f64({m})" for m, n in ((24, 10), (600, 400), (20000, 50))], {"numpy": "xp.linalg.lstsq(a, b)"}),
         ("pinv", [*SPECTRAL, "f32(500, 500)", "f64(500, 499) @ f64(499, 500)", "c128(400, 100) @ c128(100, 300)"], {"numpy": "xp.linalg.pinv(a, rtol=None)"}),
         ("pinv_truncated", each("graded(#)", 50, 300, 500, 800), {"numpy": "xp.linalg.pinv(a, 1e-8)"}),

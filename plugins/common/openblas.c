@@ -42,6 +42,7 @@ static struct {
     bool reads_in_place;
     int (*get_threads)(void);
     void (*set_threads)(int); /* NULL unless the library has a pool of its own */
+    int (*run_threads)(int count, void (*routine)(void *), void *argument, int stride); /* likewise */
     int (*get_team)(void);
     void (*set_team)(int); /* NULL unless the library is built on OpenMP */
     int64_t cores;
@@ -86,7 +87,8 @@ static void load(void)
     blas.reads_in_place = has_small_kernels(library);
     int (*threading)(void) = (int (*)(void))dlsym(library, "openblas_get_parallel");
     blas.get_threads = (int (*)(void))dlsym(library, "openblas_get_num_threads");
-    if (threading && threading() == OPENBLAS_USES_PTHREADS && blas.get_threads)
+    blas.run_threads = (__typeof__(blas.run_threads))dlsym(library, "gotoblas_pthread");
+    if (threading && threading() == OPENBLAS_USES_PTHREADS && blas.get_threads && blas.run_threads)
         blas.set_threads = (void (*)(int))dlsym(library, "openblas_set_num_threads");
     blas.get_team = (int (*)(void))dlsym(library, "omp_get_max_threads");
     blas.set_team = (void (*)(int))dlsym(library, "omp_set_num_threads");
@@ -144,6 +146,28 @@ void kiln_openblas_run(kiln_group_runner *run, int64_t groups, kiln_group_work *
 {
     count_users(1);
     run(groups, work_alone, &(lone_work){work, context});
+    count_users(-1);
+}
+
+typedef struct pooled_work {
+    lone_work inner;
+    int64_t groups;
+    _Atomic int64_t taken;
+} pooled_work;
+
+static void take_groups(void *context)
+{
+    pooled_work *all = context;
+    for (int64_t group; (group = atomic_fetch_add(&all->taken, 1)) < all->groups;)
+        all->inner.work(all->inner.context, group, 0);
+}
+
+/* The library waits forever for a thread that its pool does not have. */
+void kiln_openblas_run_on_pool(int64_t groups, kiln_group_work *work, const void *context)
+{
+    count_users(1);
+    int threads = groups < blas.usual_threads ? (int)groups : blas.usual_threads;
+    blas.run_threads(threads, take_groups, &(pooled_work){{work, context}, groups, 0}, 0);
     count_users(-1);
 }
 

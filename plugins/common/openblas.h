@@ -23,6 +23,9 @@ void kiln_openblas_run(kiln_group_runner *run, int64_t groups, kiln_group_work *
 bool kiln_openblas_has_pool(void);
 int64_t kiln_openblas_cores(void);
 
+/* As kiln_openblas_run, but on those threads, which it must have. Every `worker` is 0. */
+void kiln_openblas_run_on_pool(int64_t groups, kiln_group_work *work, const void *context);
+
 /* Whether it has kernels that read their operands in place, for products of up to so many multiplications. */
 bool kiln_openblas_reads_in_place(kiln_dtype dtype);
 enum { KILN_OPENBLAS_UNPACKED_WORK = 1000000 };

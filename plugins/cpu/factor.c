@@ -509,7 +509,7 @@ static __attribute__((noinline)) kiln_status run_shared(const kiln_factor_job *j
     if (shared.groups > 1)
         kiln_openblas_run(kiln_cpu_run_groups, shared.groups, shared.shares > 1 ? solve_share : run_share,
                           &shared);
-    else if (unthreaded || shared.staged)
+    else if (unthreaded || (shared.staged && !shared.on_library_threads))
         run_share(&shared, 0, 0);
     else
         kiln_lapack_run(shared.on_library_threads, run_share, &shared);

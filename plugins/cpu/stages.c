@@ -1,6 +1,6 @@
 /* Eigenvectors, singular vectors and least squares by the stages of LAPACK's drivers. Called one by one they
  * need half the work space or less, and the last, which treats each column by itself, can be shared among
- * Kiln's threads. */
+ * threads. */
 #include "kernel/counting.h"
 #include "vector_tree.h"
 
@@ -72,6 +72,23 @@ static double moderate(const task *t, void *matrix, int rows, int columns)
     return scale;
 }
 
+static void run_stage(const task *t, kiln_group_work *work, const void *context)
+{
+    if (t->on_library_threads)
+        work(context, 0, 0);
+    else
+        kiln_lapack_run(false, work, context);
+}
+
+/* After a stage on the library's pool its threads spin, and would keep Kiln's from the cores. */
+static void run_shares(const task *t, int groups, kiln_group_work *work, const void *context)
+{
+    if (t->on_library_threads && kiln_openblas_has_pool())
+        kiln_openblas_run_on_pool(groups, work, context);
+    else
+        kiln_openblas_run(kiln_cpu_run_groups, groups, work, context);
+}
+
 static double epsilon_of(const task *t)
 {
     return is_single(t->job) ? FLT_EPSILON : DBL_EPSILON;
@@ -133,8 +150,8 @@ static void find_eigenvectors(task *t)
         return;
     int n = t->job->rows;
     double scale = moderate(t, t->a, n, n);
-    kiln_lapack_run(t->on_library_threads, solve_tridiagonal, &e);
-    kiln_openblas_run(kiln_cpu_run_groups, e.groups, reflect_vectors, &e);
+    run_stage(t, solve_tridiagonal, &e);
+    run_shares(t, e.groups, reflect_vectors, &e);
     rescale(t, t->real_lapack, t->values, n, 1, n, 1, scale);
 }
 
@@ -260,7 +277,7 @@ static bool decompose(spectrum *l)
     int *unused = l->integers, k = l->least;
     t->real_lapack->lasdt(&k, &l->tree.levels, &(int){0}, unused, unused + k, unused + 2 * (ptrdiff_t)k,
                           &(int){KILN_TREE_LEAF});
-    kiln_lapack_run(t->on_library_threads, make_bidiagonal, l);
+    run_stage(t, make_bidiagonal, l);
     kiln_lapack_run(false, divide_and_conquer, l);
     return *t->info == 0;
 }
@@ -332,7 +349,7 @@ static void solve_by_spectrum(task *t)
     double a_scale = moderate(t, t->a, job->rows, job->columns),
            b_scale = moderate(t, t->b, l.longer, job->width);
     if (decompose(&l))
-        kiln_openblas_run(kiln_cpu_run_groups, l.groups, solve_share, &l);
+        run_shares(t, l.groups, solve_share, &l);
     rescale(t, t->lapack, t->b, job->columns, job->width, l.longer, a_scale, b_scale);
 }
 
@@ -398,7 +415,7 @@ static void find_singular_vectors(task *t)
         return;
     sort_values(&l);
     rescale(t, t->real_lapack, t->values, n, 1, n, 1, scale);
-    kiln_openblas_run(kiln_cpu_run_groups, l.groups, expand_share, &l);
+    run_shares(t, l.groups, expand_share, &l);
     t->lapack->omatcopy("C", is_complex(t->job) ? "C" : "T", &n, &n, kiln_blas_one(t->job->dtype),
                         memcpy(t->a, t->c, (size_t)(n * n) * t->size), &n, t->c, &n);
 }
@@ -453,7 +470,7 @@ static void solve_by_pivoting(task *t)
     if (!t->memory)
         return;
     double scale = moderate(t, t->a, job->rows, job->columns);
-    kiln_lapack_run(t->on_library_threads, call_gelsy, &p);
+    run_stage(t, call_gelsy, &p);
     rescale(t, t->lapack, t->b, job->columns, job->width, p.longer, scale, 1);
 }
 

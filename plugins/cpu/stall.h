@@ -4,6 +4,7 @@
 #ifndef KILN_CPU_STALL_H
 #define KILN_CPU_STALL_H
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -34,6 +35,15 @@ static inline bool kiln_stalls_forbid_team(kiln_stalls *stalls, double now)
     return now <= atomic_load_explicit(&stalls->rest_until, memory_order_relaxed);
 }
 
+/* Time on a library's threads is no rest, since they hold the cores for a while longer. */
+static inline void kiln_stalls_leave_out(kiln_stalls *stalls, double start, double end)
+{
+    double until = atomic_load_explicit(&stalls->rest_until, memory_order_relaxed);
+    if (start <= until)
+        atomic_store_explicit(&stalls->rest_until, end + fmin(until - start, KILN_LONGEST_REST_SECONDS),
+                              memory_order_relaxed);
+}
+
 /* Records a team's launch that ended `now`, and took `lost` seconds longer than its work on one thread. */
 static inline void kiln_stalls_note(kiln_stalls *stalls, double lost, double now)
 {
@@ -46,8 +56,7 @@ static inline void kiln_stalls_note(kiln_stalls *stalls, double lost, double now
         atomic_store_explicit(&stalls->calm, stalled ? 0 : calm + 1, memory_order_relaxed);
     double rest = lost * KILN_REST_PER_SECOND_LOST;
     if (stalled && before)
-        atomic_store_explicit(&stalls->rest_until,
-                              now + (rest < KILN_LONGEST_REST_SECONDS ? rest : KILN_LONGEST_REST_SECONDS),
+        atomic_store_explicit(&stalls->rest_until, now + fmin(rest, KILN_LONGEST_REST_SECONDS),
                               memory_order_relaxed);
 }
 

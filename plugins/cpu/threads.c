@@ -11,7 +11,7 @@ static bool forked;
 
 static kiln_stalls stalls;
 
-/* When the last team ended. */
+/* When the last team that had work ended. Were one that only waits to count, it would be needed forever. */
 static _Atomic int64_t idle_since;
 
 /* To within a few, by a clock that costs next to nothing. */
@@ -20,11 +20,6 @@ static int64_t milliseconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-static void note_idle(void)
-{
-    atomic_store_explicit(&idle_since, milliseconds(), memory_order_relaxed);
 }
 
 static void note_fork(void)
@@ -48,26 +43,27 @@ bool kiln_cpu_may_spread(void)
 
 /* Each thread starts on the group of its own number, whose data it is likely to have cached, and then takes
  * what is left. */
-static void take_groups(int64_t groups, kiln_cpu_work *work, const void *context, _Atomic int64_t *taken)
+static void take_groups(int64_t first, int64_t end, kiln_cpu_work *work, const void *context,
+                        _Atomic int64_t *taken)
 {
     int worker = omp_get_thread_num(), team = omp_get_num_threads();
-    for (int64_t group = worker; group < groups;) {
+    for (int64_t group = first + worker; group < end;) {
         work(context, group, worker);
-        if (groups <= team)
+        if (end - first <= team)
             break;
-        group = team + atomic_fetch_add_explicit(taken, 1, memory_order_relaxed);
+        group = first + team + atomic_fetch_add_explicit(taken, 1, memory_order_relaxed);
     }
 }
 
 /* False if the machine is too busy for a team. It is always whole, since libgomp ends the threads that a
  * smaller one leaves out. */
-static bool run_team(int64_t groups, kiln_cpu_work *work, const void *context)
+static bool run_team(int64_t first, int64_t end, kiln_cpu_work *work, const void *context)
 {
     static _Thread_local unsigned launches;
     _Atomic int64_t taken = 0;
     if (!kiln_stalls_need_watching(&stalls, ++launches)) {
 #pragma omp parallel num_threads(kiln_cpu.threads)
-        take_groups(groups, work, context, &taken);
+        take_groups(first, end, work, context, &taken);
         return true;
     }
     double start = omp_get_wtime(), busy = 0;
@@ -76,7 +72,7 @@ static bool run_team(int64_t groups, kiln_cpu_work *work, const void *context)
 #pragma omp parallel num_threads(kiln_cpu.threads) reduction(+ : busy)
     {
         double arrived = omp_get_wtime();
-        take_groups(groups, work, context, &taken);
+        take_groups(first, end, work, context, &taken);
         busy = omp_get_wtime() - arrived;
     }
     double now = omp_get_wtime();
@@ -86,34 +82,56 @@ static bool run_team(int64_t groups, kiln_cpu_work *work, const void *context)
 
 void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *context)
 {
-    if (groups > 1 && kiln_cpu_may_spread() && run_team(groups, work, context)) {
-        note_idle();
-        return;
-    }
-    for (int64_t group = 0; group < groups; group++)
+    bool spreads = groups > 1 && kiln_cpu_may_spread();
+    /* Long work outlasts a rest, and what is left of it then gets a team. */
+    for (int64_t group = 0; group < groups; group++) {
+        if (spreads && groups - group > 1 && run_team(group, groups, work, context)) {
+            atomic_store_explicit(&idle_since, milliseconds(), memory_order_relaxed);
+            return;
+        }
         work(context, group, 0);
+    }
 }
 
-/* OpenMP's idle threads spin for milliseconds, so they are given something to sleep on. Those that have gone
- * to sleep by themselves are better not woken. */
-void kiln_cpu_run_with_team_asleep(kiln_cpu_work *work, const void *context)
+typedef struct errand {
+    kiln_cpu_work *work;
+    const void *context;
+} errand;
+
+static void *run_errand(void *argument)
 {
-    enum { LONGEST_SPIN_MILLISECONDS = 50 };
-    if (milliseconds() - atomic_load_explicit(&idle_since, memory_order_relaxed) >
-        LONGEST_SPIN_MILLISECONDS) {
-        work(context, 0, 0);
-        return;
-    }
+    const errand *e = argument;
+    e->work(e->context, 0, 0);
+    return NULL;
+}
+
+/* OpenMP's idle threads spin for milliseconds, so they are given something to sleep on. The work has a thread
+ * that is not of the team, since OpenBLAS prints a warning for each call from one. False if there is none. */
+static bool run_while_team_waits(errand e)
+{
+    bool started = false;
     pthread_rwlock_t busy = PTHREAD_RWLOCK_INITIALIZER;
     pthread_rwlock_wrlock(&busy);
 #pragma omp parallel num_threads(kiln_cpu.threads)
     {
-        if (omp_get_thread_num() == 0)
-            work(context, 0, 0);
-        else
+        pthread_t thread;
+        if (omp_get_thread_num() != 0)
             pthread_rwlock_rdlock(&busy);
+        else if ((started = pthread_create(&thread, NULL, run_errand, &e) == 0))
+            pthread_join(thread, NULL);
         pthread_rwlock_unlock(&busy);
     }
     pthread_rwlock_destroy(&busy);
-    note_idle();
+    return started;
+}
+
+/* Threads that have gone to sleep by themselves are better not woken. */
+void kiln_cpu_run_with_team_asleep(kiln_cpu_work *work, const void *context)
+{
+    enum { LONGEST_SPIN_MILLISECONDS = 50 };
+    double start = omp_get_wtime();
+    int64_t idle = milliseconds() - atomic_load_explicit(&idle_since, memory_order_relaxed);
+    if (idle > LONGEST_SPIN_MILLISECONDS || !run_while_team_waits((errand){work, context}))
+        work(context, 0, 0);
+    kiln_stalls_leave_out(&stalls, start, omp_get_wtime());
 }

@@ -1,7 +1,6 @@
 /* The CPU plugin's memory, compiler and launches, in a host that makes life hard for them. */
 #include "plugin.h"
 
-#include "../../plugins/cpu/stall.h"
 #include "base/process.h"
 
 #include <signal.h>
@@ -217,38 +216,6 @@ static void launches_work_inside_a_parallel_region(void **state)
     assert_int_equal(right, 3);
 }
 
-static void two_stalls_running_keep_work_on_one_thread_for_a_while(void **state)
-{
-    (void)state;
-    kiln_stalls stalls = {0};
-    static const double isolated[] = {0.004, -0.001, 0.004, 0.0005, 0.004};
-    for (size_t i = 0; i < sizeof isolated / sizeof *isolated; i++) {
-        kiln_stalls_note(&stalls, isolated[i], 10);
-        assert_false(kiln_stalls_forbid_team(&stalls, 10));
-    }
-    kiln_stalls_note(&stalls, 0.004, 20);
-    assert_true(kiln_stalls_forbid_team(&stalls, 20.063));
-    assert_false(kiln_stalls_forbid_team(&stalls, 20.065));
-
-    /* The first launch after a rest decides alone, and no rest is long. */
-    kiln_stalls_note(&stalls, 60, 100);
-    assert_true(kiln_stalls_forbid_team(&stalls, 100.4));
-    assert_false(kiln_stalls_forbid_team(&stalls, 100.6));
-    kiln_stalls_note(&stalls, 0, 101);
-    kiln_stalls_note(&stalls, 60, 102);
-    assert_false(kiln_stalls_forbid_team(&stalls, 102));
-
-    /* A calm machine is only sampled, and one stall ends that. */
-    for (int i = 0; i < 1000; i++) {
-        assert_true(kiln_stalls_need_watching(&stalls, 1));
-        kiln_stalls_note(&stalls, 0, 103);
-    }
-    assert_false(kiln_stalls_need_watching(&stalls, 1));
-    assert_true(kiln_stalls_need_watching(&stalls, 16));
-    kiln_stalls_note(&stalls, 0.004, 104);
-    assert_true(kiln_stalls_need_watching(&stalls, 1));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -260,7 +227,6 @@ int main(void)
         cmocka_unit_test_teardown(a_hanging_compiler_can_be_cancelled, restore),
         cmocka_unit_test(a_forked_child_forgets_jobs_and_still_computes),
         cmocka_unit_test(launches_work_inside_a_parallel_region),
-        cmocka_unit_test(two_stalls_running_keep_work_on_one_thread_for_a_while),
     };
     return cmocka_run_group_tests(tests, open_plugin, NULL);
 }

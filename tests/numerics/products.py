@@ -374,6 +374,23 @@ class Matrices(Case):
             self.near(call("solve", laid(a[::-1]), b), np.linalg.solve(wide(a[::-1]), b), dtype, 64)
 
 
+class Large(Case):
+    def test_factors_that_run_on_the_threads_of_openblas(self):
+        for dtype, (m, n) in (("f8", (700, 400)), ("c8", (460, 390))):
+            a, b = draw(dtype, m, n), draw(dtype, m, 400)
+            u, s, vh = call("svd", a, 0, ..., ..., ...)
+            self.near(u * s @ vh, a, dtype, 256)
+            self.near(call("lstsq", a, b, -1.0), np.linalg.lstsq(wide(a), b, None)[0], dtype, 1024)
+            self.near(
+                call("solve", a[:n] + n * np.eye(n, dtype=dtype), b[:n]),
+                np.linalg.solve(wide(a[:n]) + n * np.eye(n), b[:n]),
+                dtype,
+            )
+            a = a @ a.conj().T / n
+            values, vectors = call("eigh", a, 0, ...)
+            self.near(vectors * values @ vectors.conj().T, a, dtype, 256)
+
+
 class Machines(unittest.TestCase):
     def again(self, argument, **settings):
         done = subprocess.run(
@@ -394,6 +411,9 @@ class Machines(unittest.TestCase):
             self.addCleanup(os.environ.__setitem__, "OPENBLAS_CORETYPE", chosen)
             self.again("Matrices")
             self.test_threads_do_not_change_the_bits()
+
+    def test_openblas_with_threads_of_its_own(self):
+        self.again("Large", OPENBLAS_NUM_THREADS="2", OMP_NUM_THREADS="3")
 
     def test_threads_do_not_change_the_bits(self):
         self.assertEqual(self.again("digest", OMP_NUM_THREADS="1"), self.again("digest", OMP_NUM_THREADS="7"))
