@@ -19,7 +19,8 @@ KILN_API kiln_status kiln_error_code(void);
 KILN_API kiln_status kiln_set_error(kiln_status code, const char *message);
 
 /* For such libraries' own reference counts: an atomic addition that acquires and releases, and returns what
- * the count was. Like Kiln's, it takes no locked instruction until a second thread has called Kiln. */
+ * the count was. Like Kiln's, it takes no locked instruction until a second thread has called Kiln. `count`
+ * must not be NULL. */
 KILN_API uint64_t kiln_atomic_add(uint64_t *count, uint64_t change);
 
 typedef struct kiln_scope kiln_scope;

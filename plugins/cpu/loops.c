@@ -53,7 +53,7 @@ enum {
      : WIDTH == 32 ? K((double)(v) / (double)(w))                                                            \
                    : K((v) / (w)))
 #define WIDE_PRODUCT(v, w) ((uint64_t)(uint32_t)(v) * (uint32_t)(w))
-#define LOW_PRODUCT(u, w) ((u) * 1U * (w))
+#define LOW_PRODUCT(u, w) ((u)*1U * (w))
 #define HIGH_PRODUCT(u, w)                                                                                   \
     ((U)(WIDTH < 32    ? (uint32_t)(u) * (uint32_t)(w) >> WIDTH % 32                                         \
          : WIDTH == 32 ? WIDE_PRODUCT(u, w) >> 32                                                            \
