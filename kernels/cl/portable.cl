@@ -126,6 +126,7 @@ FUNCTION V FROM_BITS(U bits)
 
 #define K(x) ((V)(x))
 #define UK(x) ((U)(x))
+#define LOW_PRODUCT(a, b) ((U)((a) * 1u * (b)))
 #define LT(a, b) ((a) < (b))
 #define LE(a, b) ((a) <= (b))
 #define EQ(a, b) ((a) == (b))
