@@ -18,9 +18,8 @@ enum {
     LEAST_FACTORED_SIDE = 384,
     LEAST_CHOLESKY_SIDE = 512,
     LEAST_REFLECTED_SIDE = 256,
-    /* Those products must also have vectors this long, if real and if complex. */
-    LEAST_REFLECTED_LENGTH = 700,
-    LEAST_COMPLEX_REFLECTED_LENGTH = 450,
+    /* Those products must also have vectors this long. */
+    LEAST_REFLECTED_LENGTH = 450,
     /* Solves of this square's work stay on them if the factors were, since they are still spinning. */
     LEAST_SOLVED_SIDE = 128,
     /* Up to QR, the library keeps matrices with fewer elements than this on the calling thread by itself. */
@@ -30,7 +29,7 @@ enum {
      * sides of this many elements. */
     LONGEST_TINY_LU = 24,
     LONGEST_TINY_COMPLEX_LU = 20,
-    LONGEST_TINY_CHOLESKY = 20,
+    LONGEST_TINY_CHOLESKY = 32,
     LONGEST_TINY_COMPLEX_CHOLESKY = 12,
     MOST_TINY_UNKNOWNS = 25,
     /* Each call takes a buffer under a lock, at which threads with smaller matrices than this mostly wait. */
@@ -414,8 +413,7 @@ static kiln_status share_out(const kiln_factor_job *job, sharing *shared)
                                             : LEAST_FACTORED_SIDE;
     bool large = job->routine >= KILN_GEQRF
                      ? elements >= LEAST_REFLECTED_SIDE * LEAST_REFLECTED_SIDE &&
-                           kiln_larger(job->rows, job->columns) >=
-                               (is_complex(job) ? LEAST_COMPLEX_REFLECTED_LENGTH : LEAST_REFLECTED_LENGTH)
+                           kiln_larger(job->rows, job->columns) >= LEAST_REFLECTED_LENGTH
                      : work >= side * side * side &&
                            (!solves(job) || (job->rows >= LEAST_FACTORED_SIDE && job->width > 1));
     shared->on_library_threads = large && job->batches < kiln_cpu.threads && kiln_cpu_may_spread();

@@ -99,6 +99,7 @@ static inline __attribute__((always_inline)) void copy_elements(kiln_small_copy 
     for (int64_t line = 0; line < job.lines; line++, to += job.length * size) {
         const char *from = (const char *)job.from + line * job.apart * size;
         int64_t end = job.part == KILN_UP_TO_DIAGONAL ? kiln_lesser(line + 1, job.length) : job.length;
+#pragma GCC unroll 4
         for (int64_t i = job.part == KILN_FROM_DIAGONAL ? line : 0; i < end; i++)
             memcpy(to + i * size, from + i * job.step * size, (size_t)size);
     }

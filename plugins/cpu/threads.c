@@ -2,6 +2,7 @@
 #include "cpu.h"
 #include "stall.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 #include <time.h>
@@ -93,36 +94,29 @@ void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *contex
     }
 }
 
-typedef struct errand {
-    kiln_cpu_work *work;
-    const void *context;
-} errand;
-
-static void *run_errand(void *argument)
+/* OpenMP's idle threads spin for milliseconds, so they are given something to sleep on. */
+static void run_while_team_waits(kiln_cpu_work *work, const void *context)
 {
-    const errand *e = argument;
-    e->work(e->context, 0, 0);
-    return NULL;
-}
-
-/* OpenMP's idle threads spin for milliseconds, so they are given something to sleep on. The work has a thread
- * that is not of the team, since OpenBLAS prints a warning for each call from one. False if there is none. */
-static bool run_while_team_waits(errand e)
-{
-    bool started = false;
     pthread_rwlock_t busy = PTHREAD_RWLOCK_INITIALIZER;
     pthread_rwlock_wrlock(&busy);
 #pragma omp parallel num_threads(kiln_cpu.threads)
     {
-        pthread_t thread;
-        if (omp_get_thread_num() != 0)
+        if (omp_get_thread_num() == 0)
+            work(context, 0, 0);
+        else
             pthread_rwlock_rdlock(&busy);
-        else if ((started = pthread_create(&thread, NULL, run_errand, &e) == 0))
-            pthread_join(thread, NULL);
         pthread_rwlock_unlock(&busy);
     }
     pthread_rwlock_destroy(&busy);
-    return started;
+}
+
+/* If so, OpenBLAS can tell that it is called from a team, and prints a warning each time. */
+static bool is_openmp_global(void)
+{
+    void *program = dlopen(NULL, RTLD_LAZY);
+    bool global = dlsym(program, "omp_in_parallel") != NULL;
+    dlclose(program);
+    return global;
 }
 
 /* Threads that have gone to sleep by themselves are better not woken. */
@@ -131,7 +125,9 @@ void kiln_cpu_run_with_team_asleep(kiln_cpu_work *work, const void *context)
     enum { LONGEST_SPIN_MILLISECONDS = 50 };
     double start = omp_get_wtime();
     int64_t idle = milliseconds() - atomic_load_explicit(&idle_since, memory_order_relaxed);
-    if (idle > LONGEST_SPIN_MILLISECONDS || !run_while_team_waits((errand){work, context}))
+    if (idle > LONGEST_SPIN_MILLISECONDS || is_openmp_global())
         work(context, 0, 0);
+    else
+        run_while_team_waits(work, context);
     kiln_stalls_leave_out(&stalls, start, omp_get_wtime());
 }

@@ -80,21 +80,30 @@ static int FN(lu)(void *matrix, int64_t rows, int64_t columns, int *pivots)
 /* An upper factor is the lower one of the transpose. */
 static int FN(cholesky)(void *matrix, int64_t side, bool upper)
 {
+    enum { ABREAST = 4 }; /* rows whose sums overlap; the last row stands in for any beyond it */
     const int64_t down = upper ? side : 1, across = upper ? 1 : side;
     for (int64_t j = 0; j < side; j++) {
-        T *top = (T *)matrix + j * down, *row = top;
+        T *top = (T *)matrix + j * down;
         REAL root = 0;
-        for (int64_t i = j; i < side; i++, row += down) {
-            T rest = row[j * across];
+        for (int64_t i = j; i < side; i += ABREAST) {
+            T *rows[ABREAST], rest[ABREAST];
+#pragma GCC unroll 4
+            for (int64_t r = 0; r < ABREAST; r++) {
+                rows[r] = (T *)matrix + (i + r < side ? i + r : side - 1) * down;
+                rest[r] = rows[r][j * across];
+            }
             for (int64_t k = 0; k < j * across; k += across)
-                rest -= TIMES(row[k], CONJUGATE(top[k]));
-            if (i > j)
-                row[j * across] = rest / root;
-            else if ((REAL)rest <= 0)
+#pragma GCC unroll 4
+                for (int r = 0; r < ABREAST; r++)
+                    rest[r] -= TIMES(rows[r][k], CONJUGATE(top[k]));
+            if (i == j && (REAL)rest[0] <= 0)
                 return (int)j + 1;
-            else
-                row[j * across] = root = sqrt((REAL)rest);
+            root = i == j ? sqrt((REAL)rest[0]) : root;
+#pragma GCC unroll 4
+            for (int r = 0; r < ABREAST; r++)
+                rows[r][j * across] = rest[r] / root;
         }
+        top[j * across] = root;
     }
     return 0;
 }

@@ -26,7 +26,7 @@ static void count_run(const void *context, int64_t group, int worker)
     usleep(t->pause);
 }
 
-/* OpenBLAS prints a warning for every call that comes from a team. */
+/* In a program that uses OpenMP, as this does, OpenBLAS prints a warning for every call from a team. */
 static void a_library_is_called_from_outside_the_team(void **state)
 {
     (void)state;
