@@ -60,8 +60,7 @@ bool kiln_cpu_may_spread(void);
 typedef void kiln_cpu_work(const void *context, int64_t group, int worker);
 void kiln_cpu_run_groups(int64_t groups, kiln_cpu_work *work, const void *context);
 
-/* Calls `work` for one group on this thread, and leaves the other cores to threads that are not
- * OpenMP's. */
+/* Calls `work` for one group on this thread, and leaves the other cores to threads that are not OpenMP's. */
 void kiln_cpu_run_with_team_asleep(kiln_cpu_work *work, const void *context);
 
 /* jobs.c */
