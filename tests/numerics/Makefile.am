@@ -10,12 +10,13 @@ tests_signal_LDADD = $(harness_libs)
 tests_statistics_SOURCES = tests/numerics/statistics.c
 tests_statistics_LDADD = $(harness_libs)
 
-EXTRA_DIST += tests/numerics/against_scipy.py tests/numerics/products.py tests/numerics/scratch.py tests/numerics/libraries.sh
+numerics_scripts = tests/numerics/test_fourier.py tests/numerics/test_linalg.py tests/numerics/test_signal.py \
+	tests/numerics/test_statistics.py tests/numerics/products.py tests/numerics/scratch.py
+EXTRA_DIST += $(numerics_scripts) tests/numerics/reference.py tests/numerics/libraries.sh
 if WITH_CPU
-TESTS += tests/numerics/against_scipy.py tests/numerics/products.py tests/numerics/scratch.py
+TESTS += $(numerics_scripts)
 endif
-tests/numerics/against_scipy.log tests/numerics/products.log tests/numerics/scratch.log: \
-	PY_LOG_COMPILER = bash $(srcdir)/tests/python/python.sh
+$(numerics_scripts:.py=.log): PY_LOG_COMPILER = bash $(srcdir)/tests/python/python.sh
 
 if WITH_CUDA
 TESTS += tests/numerics/libraries.sh

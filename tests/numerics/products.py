@@ -9,7 +9,8 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from against_scipy import (
+from numpy.lib.stride_tricks import sliding_window_view
+from reference import (
     EDGES,
     INEXACT,
     Case,
@@ -22,7 +23,6 @@ from against_scipy import (
     random,
     wide,
 )
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg, ndimage, signal
 
 # The input's shape, the filters, and the taps, stride, padding and dilation along each axis.

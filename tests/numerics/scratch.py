@@ -5,8 +5,8 @@ import itertools
 import unittest
 
 import numpy as np
-from against_scipy import Case, ConvolveOptions, LayerOptions, draw, kiln
 from binding import TYPES, Array, unchanged
+from reference import Case, ConvolveOptions, LayerOptions, draw, kiln
 from scipy import signal
 
 
